@@ -1,0 +1,104 @@
+// Package providers makes model calls. There is one contract, [Client]; a
+// [Pool] implements it for every service, with retries, limits, the cache and
+// the budget written once around them all.
+package providers
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// A Client answers requests. It is safe for concurrent use.
+type Client interface {
+	// Call returns an [*Error] or the context's error. The reply lists what
+	// was paid for even when the error is not nil.
+	Call(ctx context.Context, req Request) (Reply, error)
+}
+
+// A Request is a chat or, when Embed is set, a batch of texts to embed.
+type Request struct {
+	Model  Model
+	System string
+	Prompt string
+	// History holds earlier turns of a chat, sent between System and Prompt.
+	History []Message
+	// Schema asks for a JSON object, as strictly as the service allows.
+	Schema json.RawMessage
+	Embed  []string
+
+	// Draw tells apart requests that are alike but must be answered
+	// independently. It is part of the cache key and is never sent.
+	Draw string
+	// Accept vets a complete reply. What it refuses is never cached.
+	Accept func(text string) error
+	// AskAgain allows one more try after a bad reply.
+	AskAgain bool
+}
+
+// A Message is one turn of a chat.
+type Message struct {
+	Role    string `json:"role"` // "user" or "assistant"
+	Content string `json:"content"`
+}
+
+// A Reply is the accepted answer and the calls that it took.
+type Reply struct {
+	// Text has no reasoning in it and, for a request with a Schema, no fence.
+	Text    string
+	Vectors [][]float32
+	Calls   []Call
+}
+
+// A Call is one answer from a service, accepted or not.
+type Call struct {
+	// Served is the model that the service says it used.
+	Served string `json:"served,omitempty"`
+	// Request is a short hash of all that was sent, without the draw.
+	Request string `json:"request"`
+	// Settings holds the parameters as sent, without the messages or schema.
+	Settings json.RawMessage `json:"settings,omitempty"`
+	Tokens   Tokens          `json:"tokens"`
+	// Cost is in US dollars, and nil when the price or the usage is unknown.
+	Cost *float64 `json:"cost,omitempty"`
+	// Latency is the service's time, without queueing or waits between tries.
+	Latency time.Duration `json:"latency"`
+	// Cached reports that another run paid for this call. The other fields
+	// keep their original values.
+	Cached bool `json:"cached,omitempty"`
+	// Rejected says why the answer was not accepted, and Text is then what it said.
+	Rejected string `json:"rejected,omitempty"`
+	Text     string `json:"text,omitempty"`
+}
+
+// Tokens counts usage in kinds that never overlap.
+type Tokens struct {
+	Input       int `json:"input"`
+	CachedInput int `json:"cached_input,omitempty"`
+	CacheWrite  int `json:"cache_write,omitempty"`
+	Output      int `json:"output"`
+	Reasoning   int `json:"reasoning,omitempty"`
+}
+
+// An Error is a failed call. Its message holds no secret.
+type Error struct {
+	Kind    Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Kind says whose fault a failure is, and so what a caller should do next.
+type Kind int
+
+const (
+	// BadReply is an answer that was empty, cut off, refused or not accepted.
+	BadReply Kind = iota + 1
+	// BadRequest is a request that the service will never take, such as one too long.
+	BadRequest
+	// Outage is a passing fault that outlasted the retries. Other calls may work.
+	Outage
+	// Halted means that no call will work until someone acts: a bad key, an
+	// unknown model, no credit, a service that is down, or a spent budget.
+	Halted
+)
