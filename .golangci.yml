@@ -1,0 +1,56 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    errcheck:
+      exclude-functions:
+        # Printing to a terminal or a buffer has no useful way to fail.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    # Imports point one way:
+    #   cmd -> experiments -> runner -> results -> stats
+    #                           `-----> providers
+    depguard:
+      rules:
+        leaves:
+          files: ["${base-path}/stats/**", "${base-path}/providers/**"]
+          deny:
+            - { pkg: github.com/exp/exp/results, desc: imports point away from cmd }
+        stats:
+          files: ["${base-path}/stats/**", "${base-path}/results/**"]
+          deny:
+            - { pkg: github.com/exp/exp/providers, desc: only runner and above call models }
+        providers:
+          files: ["${base-path}/providers/**"]
+          deny:
+            - { pkg: github.com/exp/exp/stats, desc: providers imports nothing of ours }
+        below-runner:
+          files: ["${base-path}/stats/**", "${base-path}/providers/**", "${base-path}/results/**"]
+          deny:
+            - { pkg: github.com/exp/exp/runner, desc: imports point away from cmd }
+        below-experiments:
+          files: ["${base-path}/stats/**", "${base-path}/providers/**", "${base-path}/results/**", "${base-path}/runner/**"]
+          deny:
+            - { pkg: github.com/exp/exp/experiments, desc: imports point away from cmd }
+        below-cmd:
+          files: ["!${base-path}/cmd/**"]
+          deny:
+            - { pkg: github.com/exp/exp/cmd, desc: nothing imports the command line }
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
