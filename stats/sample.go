@@ -1,0 +1,81 @@
+package stats
+
+import (
+	"math"
+	"slices"
+)
+
+// A sample is a tally of finite values in ascending order. Values are held in
+// multiples of unit, a power of two, so that no square overflows.
+type sample struct {
+	atoms      []atom
+	n          int
+	mean, step float64
+	unit       float64
+}
+
+func newSample(x []float64, step float64) sample {
+	x = slices.DeleteFunc(slices.Clone(x), func(v float64) bool { return !isFinite(v) })
+	slices.Sort(x)
+	if !(step > 0 && isFinite(step)) {
+		step = 0
+	}
+	s := sample{n: len(x), unit: 1}
+	if s.n > 0 {
+		s.unit = unitOf(max(-x[0], x[s.n-1], step))
+	}
+	s.step = step / s.unit
+	for i, v := range x {
+		if i == 0 || v != x[i-1] {
+			s.atoms = append(s.atoms, atom{value: v / s.unit})
+		}
+		s.atoms[len(s.atoms)-1].weight++
+	}
+	if s.n > 0 {
+		mean := s.sum(func(v float64) float64 { return v }) / float64(s.n)
+		s.mean = clamp(mean, s.atoms[0].value, s.atoms[len(s.atoms)-1].value)
+	}
+	return s
+}
+
+// unitOf is the power of two at or below size, and 1 for 0.
+func unitOf(size float64) float64 {
+	if size == 0 {
+		return 1
+	}
+	_, exp := math.Frexp(size)
+	return math.Ldexp(1, exp-1)
+}
+
+// sum adds f over the sample from both ends inwards, so that a negated sample
+// is rounded in just the same way.
+func (s sample) sum(f func(float64) float64) float64 {
+	total := 0.0
+	for i, j := 0, len(s.atoms)-1; i <= j; i, j = i+1, j-1 {
+		// The conversions forbid a fused multiply-add, which is not symmetric.
+		pair := float64(s.atoms[i].weight * f(s.atoms[i].value))
+		if i < j {
+			pair += float64(s.atoms[j].weight * f(s.atoms[j].value))
+		}
+		total += pair
+	}
+	return total
+}
+
+// squares is the sum of squared distances from centre.
+func (s sample) squares(centre float64) float64 {
+	return s.sum(func(v float64) float64 { return (v - centre) * (v - centre) })
+}
+
+func (s sample) negated() sample {
+	s.mean, s.atoms = -s.mean, slices.Clone(s.atoms)
+	slices.Reverse(s.atoms)
+	for i := range s.atoms {
+		s.atoms[i].value *= -1
+	}
+	return s
+}
+
+func (s sample) interval(low, high float64) Interval {
+	return Interval{Mean: finite(s.mean * s.unit), Low: finite(low * s.unit), High: finite(high * s.unit), N: s.n}
+}
