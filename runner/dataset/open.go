@@ -1,0 +1,195 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	jsonExtensions  = []string{".json", ".jsonl", ".ndjson"}
+	tableExtensions = []string{".csv", ".tsv"}
+)
+
+// Open reads a JSON, JSONL, CSV or TSV file, or a folder of JSON files. Later
+// changes to the files do not reach the set.
+func Open(path string) (*Set, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	return build(path, func(b *builder) error {
+		if info.IsDir() {
+			return readFolder(path, b)
+		}
+		return readFile(path, b.add)
+	})
+}
+
+// Read reads JSON, JSONL, CSV or TSV, whichever the content is. The name is for messages.
+func Read(name string, r io.Reader) (*Set, error) {
+	return build(name, func(b *builder) error { return readEpisodes(name, "", r, b.add) })
+}
+
+// Of makes a set of episodes at hand, under the same rules for ids as a file.
+func Of(name string, episodes ...Episode) (*Set, error) {
+	return build(name, func(b *builder) error {
+		for i, e := range episodes {
+			e.Source = cmp.Or(e.Source, position(name, i+1))
+			if err := b.add(e.identified()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func readFolder(dir string, b *builder) error {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		name := file.Name()
+		if file.IsDir() || strings.HasPrefix(name, ".") || !slices.Contains(jsonExtensions, extension(name)) {
+			continue
+		}
+		if err := readFolderFile(filepath.Join(dir, name), b); err != nil {
+			return err
+		}
+	}
+	if b.set.Len() == 0 {
+		return fmt.Errorf("%s: the folder has no %s file", dir, strings.Join(jsonExtensions, " or "))
+	}
+	return nil
+}
+
+// readFolderFile names episodes without an id after their file: a, a-2, a-3.
+func readFolderFile(path string, b *builder) error {
+	stem, n := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), 0
+	err := readFile(path, func(e Episode) error {
+		if n++; e.ID == "" {
+			e.ID = stem
+			if n > 1 {
+				e.ID += "-" + strconv.Itoa(n)
+			}
+		}
+		return b.add(e.identified())
+	})
+	if err == nil && n == 0 {
+		return fmt.Errorf("%s: the file has no episodes", path)
+	}
+	return err
+}
+
+func readFile(path string, add addFunc) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return readEpisodes(path, extension(path), file, add)
+}
+
+// readEpisodes tells the format by the extension or, failing that, by the content.
+func readEpisodes(name, ext string, r io.Reader, add addFunc) error {
+	src, err := newSource(name, r)
+	if err != nil {
+		return err
+	}
+	head := bytes.TrimSpace(src.head)
+	looksJSON := len(head) == 0 || head[0] == '{' || head[0] == '['
+	if slices.Contains(jsonExtensions, ext) || looksJSON && !slices.Contains(tableExtensions, ext) {
+		return readJSON(src, add)
+	}
+	return readRows(src, add)
+}
+
+// readRows makes an episode of each row, with every cell as text.
+func readRows(src *source, add addFunc) error {
+	t, err := newTable(src, nil)
+	if err != nil {
+		return err
+	}
+	var record []byte
+	for row, err := range t.Rows() {
+		if err != nil {
+			return err
+		}
+		record = append(record[:0], '{')
+		for i, name := range t.header {
+			if name != "" {
+				record = appendQuoted(appendKey(record, name), row.cells[i])
+			}
+		}
+		e := Episode{Source: position(src.name, row.Line), record: string(append(record, '}'))}
+		if err := add(e.identified()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// builder fills a set and keeps its ids distinct.
+type builder struct {
+	set      *Set
+	byID     map[string]*entry
+	numbered bool // the first episode had no id, so none may have one
+}
+
+func build(name string, fill func(*builder) error) (*Set, error) {
+	b := &builder{set: &Set{name: name, store: &store{}}, byID: map[string]*entry{}}
+	err := fill(b)
+	if err == nil && b.set.Len() == 0 {
+		err = fmt.Errorf("%s: the dataset has no episodes", name)
+	}
+	if err != nil {
+		_ = b.set.Close() // the first error says more
+		return nil, err
+	}
+	return b.set, nil
+}
+
+func (b *builder) add(e Episode) error {
+	if b.set.Len() == 0 {
+		b.numbered = e.ID == ""
+	}
+	if b.numbered != (e.ID == "") {
+		without, with := e.Source, b.set.entries[0].source
+		if b.numbered {
+			without, with = with, without
+		}
+		return fmt.Errorf("%s: the episode has no id, but the one at %s has; give an id to all or to none", without, with)
+	}
+	if b.numbered {
+		e = e.With(idField, appendQuoted(nil, strconv.Itoa(b.set.Len()+1)))
+	}
+	if first, ok := b.byID[e.ID]; ok {
+		return fmt.Errorf("%s: duplicate id %s, first seen at %s", e.Source, brief(e.ID), first.source)
+	}
+	// Escapes make a row longer as JSON, and WriteTo's output must read back.
+	if len(e.record) > maxRecord {
+		return fmt.Errorf("%s: %w", e.Source, errTooLarge)
+	}
+	offset, err := b.set.store.add(e.record)
+	if err != nil {
+		return err
+	}
+	// The id is cloned because it points into the record, which must not be kept.
+	added := &entry{
+		id: strings.Clone(e.ID), source: e.Source,
+		offset: offset, size: len(e.record), digest: sha256.Sum256([]byte(e.record)),
+	}
+	b.byID[added.id] = added
+	b.set.entries = append(b.set.entries, added)
+	return nil
+}
