@@ -1,0 +1,201 @@
+package results
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/exp/exp/stats"
+)
+
+// An ArmSummary accounts for each trial that an arm planned.
+type ArmSummary struct {
+	Name  string `json:"name"`
+	Label string `json:"label,omitempty"`
+	// Planned is the sum of Scored, Failed, Unscored and Unfinished.
+	Planned int `json:"planned"`
+	Scored  int `json:"scored"`
+	// Failed trials gave no output, by the arm's own fault.
+	Failed int `json:"failed"`
+	// Unscored trials gave an output that no scorer could score.
+	Unscored   int `json:"unscored"`
+	Unfinished int `json:"unfinished"`
+
+	// Failures, ScoringErrors and Interruptions list causes, the commonest first.
+	Failures      []Cause `json:"failures,omitempty"`
+	ScoringErrors []Cause `json:"scoring_errors,omitempty"`
+	Interruptions []Cause `json:"interruptions,omitempty"`
+	// BadReplies counts the judge's replies that were turned down.
+	BadReplies     int `json:"bad_replies,omitempty"`
+	Quotes         int `json:"quotes,omitempty"`
+	QuotesNotFound int `json:"quotes_not_found,omitempty"`
+
+	// Usage is what making the outputs takes at full price: no judging, no cache.
+	Usage Usage `json:"usage"`
+	// Millis is the median time to make an output.
+	Millis float64 `json:"median_ms"`
+	// Levels gives the mean of each dimension over all scored episodes.
+	Levels []Level `json:"levels,omitempty"`
+}
+
+// A Cause is a reason for trials to go wrong, with an example.
+type Cause struct {
+	Cause   string `json:"cause"`
+	Count   int    `json:"count"`
+	Episode string `json:"episode"`
+}
+
+// A Level is one arm's mean on a dimension, with its 95% interval.
+type Level struct {
+	Dimension
+	Scorer      string  `json:"scorer"`
+	Fingerprint string  `json:"fingerprint"`
+	Mean        float64 `json:"mean"`
+	Low         float64 `json:"low"`
+	High        float64 `json:"high"`
+	N           int     `json:"n"`
+}
+
+func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
+	s := ArmSummary{Name: arm.Name, Label: arm.Label, Planned: len(arm.rows)}
+	if m := t.Manifest; arm.Name != SelectionArm && m.Episodes != nil && m.Kind != Table {
+		s.Planned = max(s.Planned, *m.Episodes*m.Repeats)
+	}
+	var making meter
+	var millis []float64
+	failures, scoringErrors, interruptions := causes{}, causes{}, causes{}
+	for _, e := range arm.byEpisode() {
+		for _, r := range e.rows {
+			paid.add(r.paid)
+			making.add(r.making)
+			s.BadReplies += r.rejected
+			s.Quotes += r.quotes
+			s.QuotesNotFound += r.notFound
+			switch {
+			case r.unfinished != "":
+				interruptions.add(r.unfinished, e.id)
+				continue
+			case r.failure != "":
+				s.Failed++
+				failures.add(r.failure, e.id)
+			case arm.scored(r):
+				s.Scored++
+			default:
+				s.Unscored++
+			}
+			for _, cause := range r.unscored {
+				scoringErrors.add(cause, e.id)
+			}
+			millis = append(millis, r.millis)
+		}
+	}
+	s.Unfinished = s.Planned - s.Scored - s.Failed - s.Unscored
+	s.Failures, s.ScoringErrors, s.Interruptions = failures.list(), scoringErrors.list(), interruptions.list()
+	s.Usage, s.Millis = making.usage(), Round(median(millis))
+	if arm.Name != SelectionArm && t.Manifest.Kind != Table {
+		s.Levels = t.levels(arm)
+	}
+	return s
+}
+
+// scored goes by the overall score, or by any score where there is none.
+func (a *armTally) scored(r *row) bool {
+	if col := a.column(Overall); col >= 0 {
+		return !math.IsNaN(r.values[col])
+	}
+	return slices.ContainsFunc(r.values, func(v float64) bool { return !math.IsNaN(v) })
+}
+
+func (t *Tally) levels(arm *armTally) []Level {
+	var levels []Level
+	for i, c := range arm.columns {
+		values := arm.values(i)
+		if len(values) == 0 || len(values) == 1 && !c.Bounded() {
+			continue
+		}
+		in := c.interval(values, t.Manifest.options(c.Dimension, len(arm.columns)-1))
+		levels = append(levels, Level{c.Dimension, c.scorer.Name, c.scorer.Fingerprint, Round(in.Mean), Round(in.Low), Round(in.High), in.N})
+	}
+	return levels
+}
+
+// interval is that of the mean of values on this scale.
+func (s Scale) interval(values []float64, o stats.Options) stats.Interval {
+	if s == PassFail && !slices.ContainsFunc(values, func(v float64) bool { return v != 0 && v != 1 }) {
+		var passes int
+		for _, v := range values {
+			passes += int(v)
+		}
+		return stats.Wilson(passes, len(values), o)
+	}
+	return clip(stats.Mean(values, o), s.Min, s.Max)
+}
+
+// clip keeps an interval within what is possible, which is all that one value rules out.
+func clip(in stats.Interval, low, high float64) stats.Interval {
+	switch {
+	case high <= low:
+	case in.N < 2:
+		in.Low, in.High = low, high
+	default:
+		in.Low, in.High = max(in.Low, low), min(in.High, high)
+	}
+	return in
+}
+
+// options gives the overall score an error rate of its own; the others share one.
+func (m *Manifest) options(d Dimension, others int) stats.Options {
+	o := stats.Options{Step: d.Step, Seed: m.Seed, Family: others}
+	if d.Name == Overall {
+		o.Family = 1
+	}
+	return o
+}
+
+// values lists the score of each episode that has one.
+func (a *armTally) values(col int) []float64 {
+	var values []float64
+	for _, e := range a.byEpisode() {
+		if v := e.value(col, math.NaN()); !math.IsNaN(v) {
+			values = append(values, Round(v))
+		}
+	}
+	return values
+}
+
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+type causes map[string]Cause
+
+func (c causes) add(cause, episode string) {
+	c[cause] = Cause{cause, c[cause].Count + 1, cmp.Or(c[cause].Episode, episode)}
+}
+
+// list folds the rare causes into one, since each may hold an id of its own.
+func (c causes) list() []Cause {
+	const most = 8
+	list := slices.SortedFunc(maps.Values(c), func(x, y Cause) int {
+		return cmp.Or(cmp.Compare(y.Count, x.Count), cmp.Compare(x.Cause, y.Cause))
+	})
+	if len(list) > most {
+		list[most-1] = Cause{"other causes", Count(list[most-1:]), list[most-1].Episode}
+		list = list[:most]
+	}
+	return list
+}
+
+// Count adds up the trials behind some causes.
+func Count(causes []Cause) int {
+	var n int
+	for _, c := range causes {
+		n += c.Count
+	}
+	return n
+}

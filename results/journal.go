@@ -1,0 +1,144 @@
+package results
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// lockFile is locked by the process that runs the trials, and freed when it dies.
+const lockFile = ".lock"
+
+// A Journal appends trials to an archive. It is safe for concurrent use.
+type Journal struct {
+	lock *flock.Flock
+
+	mu   sync.Mutex
+	file *os.File
+	err  error // after a failed write, another would join a torn line
+}
+
+// OpenJournal claims the archive for this process, passes the trials that it
+// already holds to replay, and drops what an earlier attempt derived from them.
+func (a *Archive) OpenJournal(replay func(*Trial) error) (*Journal, error) {
+	lock := flock.New(a.Path(lockFile))
+	// A reader holds the lock for a moment, to see whether the run is live.
+	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another process is working on %s", a.Manifest.ID)
+	} else if err != nil {
+		return nil, err
+	}
+	file, err := a.reopen(replay)
+	if err != nil {
+		return nil, cmp.Or(err, lock.Close())
+	}
+	return &Journal{lock: lock, file: file}, nil
+}
+
+func (a *Archive) reopen(replay func(*Trial) error) (*os.File, error) {
+	whole, err := a.scan(replay)
+	if err != nil {
+		return nil, err
+	}
+	// A kill can leave half a line; that trial runs again.
+	for _, err := range []error{os.Truncate(a.Path(JournalFile), whole), os.Remove(a.Path(SummaryFile))} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return os.OpenFile(a.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Append writes a trial as one line, unbuffered.
+func (j *Journal) Append(t *Trial) error {
+	line := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(line)
+	line.Reset()
+	enc := json.NewEncoder(line)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(t); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.err == nil {
+		_, j.err = j.file.Write(line.Bytes())
+	}
+	return j.err
+}
+
+// Close gives up the claim on the archive.
+func (j *Journal) Close() error { return cmp.Or(j.file.Close(), j.lock.Close()) }
+
+func (a *Archive) running() bool {
+	lock := flock.New(a.Path(lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// Tally reads the journal's numbers.
+func (a *Archive) Tally() (*Tally, error) {
+	t := NewTally(&a.Manifest)
+	_, err := a.scan(t.Add)
+	return t, err
+}
+
+// Trials reads the journal in order. A record replaces an earlier one with its key.
+func (a *Archive) Trials() iter.Seq2[*Trial, error] {
+	return func(yield func(*Trial, error) bool) {
+		_, err := a.scan(func(t *Trial) error {
+			if !yield(t, nil) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, fs.SkipAll) {
+			yield(nil, err)
+		}
+	}
+}
+
+// scan visits each whole line of the journal, and returns where the last one ends.
+func (a *Archive) scan(visit func(*Trial) error) (whole int64, err error) {
+	f, err := os.Open(a.Path(JournalFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	reader := bufio.NewReaderSize(f, 1<<16)
+	for n := 1; ; n++ {
+		line, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return whole, nil
+		} else if err != nil {
+			return whole, err
+		}
+		var t Trial
+		if err := json.Unmarshal(line, &t); err != nil {
+			return whole, fmt.Errorf("%s:%d is damaged: %w", f.Name(), n, err)
+		}
+		if err := visit(&t); err != nil {
+			return whole, fmt.Errorf("%s:%d: %w", f.Name(), n, err)
+		}
+		whole += int64(len(line))
+	}
+}

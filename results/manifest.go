@@ -1,0 +1,172 @@
+// Package results holds the records of a run, the archive that stores them and
+// the comparator that turns them into a [Report].
+//
+// It never shows a delta without its interval and n, never counts a failure as
+// a score, and never subtracts scores that different judges gave.
+package results
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Format is the version of the archive format that this release writes.
+const Format = 1
+
+// Kind is the sort of question that a run asks.
+type Kind string
+
+// The kinds of run.
+const (
+	Experiment Kind = "experiment"
+	// Table is a comparison of scores made elsewhere. It has no archive.
+	Table Kind = "table"
+)
+
+// A Manifest says what a run set out to do, and with what.
+type Manifest struct {
+	Format int `json:"format"`
+	// ID is "<date>/<name>-<time>", the archive's path in the results folder.
+	ID string `json:"id"`
+	// Token is unique across projects; the cache notes it beside what the run paid for.
+	Token   string    `json:"token"`
+	Name    string    `json:"name"`
+	Kind    Kind      `json:"kind"`
+	Started time.Time `json:"started"`
+	Command []string  `json:"command,omitempty"`
+	Git     *Git      `json:"git,omitempty"`
+	Dataset Dataset   `json:"dataset"`
+	Seed    uint64    `json:"seed"`
+	Repeats int       `json:"repeats"`
+	// Below is the threshold that selects episodes, judged as [SelectionArm].
+	Below *float64 `json:"below,omitempty"`
+	// Episodes is how many go through the arms; nil until selection has ended.
+	Episodes *int     `json:"episodes"`
+	By       []string `json:"by,omitempty"`
+
+	Arms []Arm `json:"arms"`
+	// Contrasts are the pairs of arms to compare.
+	Contrasts []Contrast       `json:"contrasts,omitempty"`
+	Models    map[string]Model `json:"models,omitempty"`
+	// Inputs holds the text of each prompt, rubric and source file, by name.
+	Inputs map[string]string `json:"inputs,omitempty"`
+	// Notices go into every report of the run.
+	Notices []string `json:"notices,omitempty"`
+	// Options is what the runner needs to resume.
+	Options json.RawMessage `json:"options,omitempty"`
+}
+
+// Git is the state of the repository that a run started in.
+type Git struct {
+	Commit string `json:"commit"`
+	Dirty  bool   `json:"dirty"`
+}
+
+// A Dataset identifies a run's input.
+type Dataset struct {
+	Name     string `json:"name"`
+	Hash     string `json:"hash,omitempty"`
+	Episodes int    `json:"episodes"`
+}
+
+// A Model is what a role was bound to.
+type Model struct {
+	Provider    string   `json:"provider"`
+	Name        string   `json:"name"`
+	Temperature *float64 `json:"temperature,omitempty"`
+	Effort      string   `json:"effort,omitempty"`
+	MaxTokens   int      `json:"max_tokens,omitempty"`
+}
+
+func (m Model) String() string { return m.Provider + ":" + m.Name }
+
+// SelectionArm names the trials that select episodes. Their scores are never
+// one side of a comparison: an episode picked for a low score tends to score
+// higher the next time, whatever is done to it.
+const SelectionArm = "select"
+
+// An Arm is one way to get an output from an episode, and how it is scored.
+type Arm struct {
+	Name  string `json:"name"`
+	Label string `json:"label,omitempty"`
+	// Roles are those that the arm calls to make its output.
+	Roles   []string `json:"roles,omitempty"`
+	Scorers []Scorer `json:"scorers"`
+}
+
+// A Contrast asks how arm B differs from arm A.
+type Contrast struct {
+	A string `json:"a"`
+	B string `json:"b"`
+}
+
+// A Scorer describes the source of some scores.
+type Scorer struct {
+	Name string `json:"name"`
+	// Fingerprint covers all that decides a score: model, settings, prompt and rubric.
+	Fingerprint string      `json:"fingerprint"`
+	Roles       []string    `json:"roles,omitempty"`
+	Dimensions  []Dimension `json:"dimensions"`
+}
+
+// Overall names the dimension that a verdict is about.
+const Overall = "overall"
+
+// A Dimension is one named quantity that a scorer gives.
+type Dimension struct {
+	Name string `json:"name"`
+	// Parent names the dimension that this one rolls up into, for a sub-item.
+	Parent string `json:"parent,omitempty"`
+	Scale
+	Better Direction `json:"better,omitempty"`
+}
+
+// A Scale is the range of a dimension. The zero Scale has no bounds.
+type Scale struct {
+	Min float64 `json:"min"`
+	Max float64 `json:"max"`
+	// Step is the distance between two levels.
+	Step float64 `json:"step"`
+}
+
+// PassFail is the scale of a check that gives 1 or 0. Its mean is a rate.
+var PassFail = Scale{Min: 0, Max: 1, Step: 1}
+
+// Bounded reports whether the scale has ends.
+func (s Scale) Bounded() bool { return s.Max > s.Min }
+
+// Holds reports whether v is a finite number on the scale.
+func (s Scale) Holds(v float64) bool {
+	if s.Bounded() {
+		return v >= s.Min && v <= s.Max
+	}
+	return v-v == 0
+}
+
+// Direction says which way a dimension improves.
+type Direction string
+
+// A measure that has no good direction gets a delta but no verdict.
+const (
+	Higher  Direction = ""
+	Lower   Direction = "lower"
+	Neither Direction = "neither"
+)
+
+// worst is the score that stands in for an output that an arm failed to make.
+func (d Dimension) worst() float64 {
+	if d.Better == Lower {
+		return d.Max
+	}
+	return d.Min
+}
+
+// Arm returns the named arm, or nil.
+func (m *Manifest) Arm(name string) *Arm {
+	i := slices.IndexFunc(m.Arms, func(a Arm) bool { return a.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &m.Arms[i]
+}

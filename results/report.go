@@ -1,0 +1,118 @@
+package results
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Status says whether a run has done all that it planned.
+type Status string
+
+// The states of a run.
+const (
+	Complete   Status = "complete"
+	Incomplete Status = "incomplete"
+	Running    Status = "running"
+)
+
+// A Report is what a run found. Every output format is made from it.
+type Report struct {
+	Format  int       `json:"format"`
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	Kind    Kind      `json:"kind"`
+	Status  Status    `json:"status"`
+	Started time.Time `json:"started,omitzero"`
+	Dataset Dataset   `json:"dataset"`
+	// Stopped says why an incomplete run ended.
+	Stopped   string     `json:"stopped,omitempty"`
+	Selection *Selection `json:"selection,omitempty"`
+
+	// Comparison is the run's main contrast; More holds any others.
+	*Comparison
+	More []*Comparison `json:"more_comparisons,omitempty"`
+
+	Arms   []ArmSummary `json:"arms"`
+	Models []RoleModel  `json:"models,omitempty"`
+	// Usage is what this run paid for.
+	Usage    Usage    `json:"usage"`
+	Warnings []string `json:"warnings"`
+	// Archive is the run's folder, where it is now.
+	Archive string `json:"archive,omitempty"`
+}
+
+// A RoleModel is the model that a role asked for, and those that answered.
+type RoleModel struct {
+	Role   string   `json:"role"`
+	Model  string   `json:"model"`
+	Served []string `json:"served,omitempty"`
+}
+
+// A Selection tells how a threshold picked the episodes.
+type Selection struct {
+	Below    float64 `json:"below"`
+	Scored   int     `json:"scored"`
+	Selected int     `json:"selected"`
+	// Lowest, Median and Highest describe the scores seen.
+	Lowest  float64 `json:"lowest"`
+	Median  float64 `json:"median"`
+	Highest float64 `json:"highest"`
+}
+
+// Report summarises the trials so far.
+func (t *Tally) Report() *Report {
+	m := t.Manifest
+	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Status: Complete}
+	for i, c := range m.Contrasts {
+		if comparison := t.compare(c); i == 0 {
+			r.Comparison = comparison
+		} else {
+			r.More = append(r.More, comparison)
+		}
+	}
+	var paid meter
+	for _, arm := range m.Arms {
+		summary := t.summarise(t.arms[arm.Name], &paid)
+		if m.Episodes == nil || summary.Unfinished > 0 {
+			r.Status = Incomplete
+		}
+		r.Arms = append(r.Arms, summary)
+	}
+	r.Usage = paid.usage()
+	for _, role := range slices.Sorted(maps.Keys(m.Models)) {
+		r.Models = append(r.Models, RoleModel{role, m.Models[role].String(), slices.Sorted(maps.Keys(t.served[role]))})
+	}
+	if m.Below != nil {
+		r.Selection = t.selection()
+	}
+	r.Warnings = append(append([]string{}, m.Notices...), r.warnings()...)
+	return r
+}
+
+func (t *Tally) selection() *Selection {
+	s := &Selection{Below: *t.Manifest.Below}
+	if n := t.Manifest.Episodes; n != nil {
+		s.Selected = *n
+	}
+	arm := t.arms[SelectionArm]
+	if scores := arm.values(arm.column(Overall)); len(scores) > 0 {
+		s.Scored, s.Median = len(scores), Round(median(scores))
+		s.Lowest, s.Highest = Round(slices.Min(scores)), Round(slices.Max(scores))
+	}
+	return s
+}
+
+// Comparisons lists all of the report's comparisons, the main one first.
+func (r *Report) Comparisons() []*Comparison {
+	if r.Comparison == nil {
+		return r.More
+	}
+	return append([]*Comparison{r.Comparison}, r.More...)
+}
+
+// Answered reports whether the run finished with scores to go by. A run that
+// finished with an arm wholly failed or unscored has answered nothing.
+func (r *Report) Answered() bool {
+	return r.Status == Complete && !slices.ContainsFunc(r.Arms, func(a ArmSummary) bool { return a.Planned > 0 && a.Scored == 0 })
+}

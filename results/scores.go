@@ -1,0 +1,114 @@
+package results
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// WriteScores writes the score table that "exp compare" reads. It leaves out
+// the scores that selected episodes, so that they cannot become a baseline.
+func (t *Tally) WriteScores(w io.Writer) error {
+	out := csv.NewWriter(w)
+	record := []string{"episode", "arm", "dimension", "rater", "repeat", "score", "scale", "better"}
+	for _, field := range t.Manifest.By {
+		record = append(record, Cell(field))
+	}
+	if err := out.Write(record); err != nil {
+		return err
+	}
+	for _, arm := range t.Manifest.Arms {
+		if arm.Name == SelectionArm {
+			continue
+		}
+		if err := t.writeArm(out, t.arms[arm.Name]); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func (t *Tally) writeArm(out *csv.Writer, arm *armTally) error {
+	records := make([][]string, len(arm.columns))
+	for i, c := range arm.columns {
+		records[i] = []string{"", Cell(arm.Name), Cell(c.Name), Cell(c.scorer.Name + "@" + c.scorer.Fingerprint), "", "", c.Scale.Text(), string(c.Better)}
+		records[i] = append(records[i], make([]string, len(t.Manifest.By))...)
+	}
+	for _, e := range arm.byEpisode() {
+		for _, r := range e.rows {
+			for i, record := range records {
+				switch {
+				case r.failure != "":
+					record[5] = Failed
+				case math.IsNaN(r.values[i]):
+					continue
+				default:
+					record[5] = strconv.FormatFloat(Round(r.values[i]), 'f', -1, 64)
+				}
+				record[0], record[4] = Cell(e.id), strconv.Itoa(r.Repeat)
+				for j, field := range t.Manifest.By {
+					record[8+j] = Cell(t.groups[e.id][field])
+				}
+				if err := out.Write(record); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Failed stands in a score table for a trial whose arm gave no output.
+const Failed = "failed"
+
+// Cell keeps a spreadsheet from running text as a formula.
+func Cell(text string) string {
+	if text != "" && strings.ContainsRune("=+-@\t\r", rune(text[0])) {
+		return "'" + text
+	}
+	return text
+}
+
+// Text spells the scale as [ParseScale] reads it, in a way that no spreadsheet takes for a date.
+func (s Scale) Text() string {
+	if !s.Bounded() {
+		return "none"
+	}
+	return fmt.Sprintf("from %g to %g by %g", s.Min, s.Max, s.Step)
+}
+
+// ParseScale reads "1-5", "0..100", "from 20 to 100 by 20", "10" (for 1 to 10)
+// or "none". With no step given, it is 1 on scales of up to 11 whole levels, and
+// otherwise a tenth of the range.
+func ParseScale(text string) (Scale, error) {
+	if strings.EqualFold(text, "none") {
+		return Scale{}, nil
+	}
+	const number = `(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)`
+	m := regexp.MustCompile(`(?i)^\s*(?:from)?\s*(?:` + number + `\s*(?:-|–|\.\.|:|,|to)\s*)?` + number + `(?:\s*by\s*` + number + `)?\s*$`).FindStringSubmatch(text)
+	var s Scale
+	if m != nil {
+		s.Min = 1
+		for i, v := range []*float64{&s.Min, &s.Max, &s.Step} {
+			if n, err := strconv.ParseFloat(m[i+1], 64); err == nil {
+				*v = n
+			}
+		}
+	}
+	span := s.Max - s.Min
+	switch {
+	case span <= 0 || span > 1e12 || s.Step < 0 || s.Step > span:
+		return Scale{}, fmt.Errorf("%q is not a scale; write it like 1-10, \"0-100 by 5\" or none", text)
+	case m[3] != "":
+	case span <= 10 && span == math.Trunc(span):
+		s.Step = 1
+	default:
+		s.Step = span / 10
+	}
+	return s, nil
+}

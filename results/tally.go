@@ -1,0 +1,235 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"math"
+	"slices"
+	"unicode/utf8"
+)
+
+// A Tally keeps the numbers of a run's trials and none of their text, so that
+// a large run fits in memory. It is not safe for concurrent use.
+type Tally struct {
+	Manifest *Manifest
+	arms     map[string]*armTally
+	groups   map[string]map[string]string // by episode, then field
+	served   map[string]map[string]bool   // by role
+	seed     maphash.Seed
+}
+
+// An armTally is a table with a row for each trial and a column for each dimension.
+type armTally struct {
+	*Arm
+	columns []column
+	rows    map[Key]*row
+	// episodes is the rows by episode, in the order of their ids; nil after a change.
+	episodes []episode
+}
+
+type column struct {
+	Dimension
+	scorer *Scorer
+}
+
+type row struct {
+	Key
+	values              []float64 // by column; NaN where there is no score
+	failure, unfinished string
+	unscored            []string // causes
+	quotes, notFound    int
+	rejected            int // replies of judges
+	making              meter
+	paid                meter
+	millis              float64
+	length              int
+	output, requests    uint64 // hashes; 0 for none
+}
+
+type episode struct {
+	id   string
+	rows []*row
+}
+
+// NewTally returns an empty tally for the manifest's arms.
+func NewTally(m *Manifest) *Tally {
+	t := &Tally{
+		Manifest: m, arms: map[string]*armTally{}, seed: maphash.MakeSeed(),
+		groups: map[string]map[string]string{}, served: map[string]map[string]bool{},
+	}
+	for i := range m.Arms {
+		arm := &armTally{Arm: &m.Arms[i], rows: map[Key]*row{}}
+		for j := range arm.Scorers {
+			for _, d := range arm.Scorers[j].Dimensions {
+				arm.columns = append(arm.columns, column{d, &arm.Scorers[j]})
+			}
+		}
+		t.arms[arm.Name] = arm
+	}
+	return t
+}
+
+// Add counts a trial, in place of any earlier one with its key.
+func (t *Tally) Add(trial *Trial) error {
+	arm := t.arms[trial.Arm]
+	if arm == nil {
+		return fmt.Errorf("a trial of the unknown arm %q", trial.Arm)
+	}
+	r := &row{
+		Key: trial.Key, failure: trial.Failure, unfinished: trial.Unfinished,
+		values: slices.Repeat([]float64{math.NaN()}, len(arm.columns)),
+		millis: trial.Millis, length: utf8.RuneCountInString(trial.Output),
+	}
+	if trial.Output != "" {
+		r.output = maphash.String(t.seed, trial.Output)
+	}
+	for i := range trial.Calls {
+		r.making.count(&trial.Calls[i])
+		r.requests += maphash.String(t.seed, trial.Calls[i].Request)
+		t.call(r, &trial.Calls[i])
+	}
+	for _, s := range trial.Scorings {
+		for i := range s.Calls {
+			t.call(r, &s.Calls[i])
+			if s.Calls[i].Rejected != "" {
+				r.rejected++
+			}
+		}
+		if trial.Unfinished == "" {
+			if err := arm.enter(r, s); err != nil {
+				return err
+			}
+		}
+	}
+	if len(trial.Groups) > 0 {
+		t.groups[trial.Episode] = trial.Groups
+	}
+	arm.rows[r.Key], arm.episodes = r, nil
+	return nil
+}
+
+func (t *Tally) call(r *row, c *Call) {
+	r.paid.pay(c)
+	if c.Served != "" {
+		if t.served[c.Role] == nil {
+			t.served[c.Role] = map[string]bool{}
+		}
+		t.served[c.Role][c.Served] = true
+	}
+}
+
+// enter puts a scoring into a row, averaging over the items of a list.
+func (a *armTally) enter(r *row, s Scoring) error {
+	if s.Error != "" {
+		r.unscored = append(r.unscored, s.Error)
+	}
+	for i, c := range a.columns {
+		if c.scorer.Name != s.Scorer {
+			continue
+		}
+		if c.scorer.Fingerprint != s.Fingerprint {
+			return fmt.Errorf("episode %s was scored by another judge (%s) than the run's (%s)", r.Episode, s.Fingerprint, c.scorer.Fingerprint)
+		}
+		var m mean
+		for _, score := range s.Scores {
+			if score.Dimension == c.Name {
+				m.add(score.Value)
+			}
+		}
+		r.values[i] = m.value()
+	}
+	for _, score := range s.Scores {
+		if score.Quote != "" {
+			r.quotes++
+		}
+		if score.QuoteNotFound {
+			r.notFound++
+		}
+	}
+	return nil
+}
+
+// Finished reports whether the trial needs no more work.
+func (t *Tally) Finished(k Key) bool {
+	r := t.arms[k.Arm].rows[k]
+	return r != nil && r.unfinished == ""
+}
+
+// Value returns an episode's mean score in one arm.
+func (t *Tally) Value(arm, episode, dimension string) (float64, bool) {
+	a := t.arms[arm]
+	var m mean
+	if col := a.column(dimension); col >= 0 {
+		for repeat := 1; repeat <= t.Manifest.Repeats; repeat++ {
+			if r := a.rows[Key{episode, arm, repeat}]; r != nil {
+				m.add(r.values[col])
+			}
+		}
+	}
+	return m.value(), m.n > 0
+}
+
+// Spent is the known cost, in US dollars, of the finished trials.
+func (t *Tally) Spent() float64 {
+	var m meter
+	for _, arm := range t.arms {
+		for _, r := range arm.rows {
+			if r.unfinished == "" {
+				m.add(r.paid)
+			}
+		}
+	}
+	return float64(m.nanoUSD) / 1e9
+}
+
+// column returns the index of a dimension, or -1.
+func (a *armTally) column(dimension string) int {
+	return slices.IndexFunc(a.columns, func(c column) bool { return c.Name == dimension })
+}
+
+// byEpisode sorts, so that no figure depends on which trial finished first.
+func (a *armTally) byEpisode() []episode {
+	if a.episodes != nil {
+		return a.episodes
+	}
+	rows := slices.SortedFunc(maps.Values(a.rows), func(x, y *row) int {
+		return cmp.Or(cmp.Compare(x.Episode, y.Episode), cmp.Compare(x.Repeat, y.Repeat))
+	})
+	for start, end := 0, 1; end <= len(rows); end++ {
+		if end == len(rows) || rows[end].Episode != rows[start].Episode {
+			a.episodes = append(a.episodes, episode{rows[start].Episode, rows[start:end]})
+			start = end
+		}
+	}
+	return a.episodes
+}
+
+// value averages the repeats. A failed trial counts as ifFailed, and NaN leaves it out.
+func (e episode) value(col int, ifFailed float64) float64 {
+	var m mean
+	for _, r := range e.rows {
+		if r.failure != "" {
+			m.add(ifFailed)
+		} else {
+			m.add(r.values[col])
+		}
+	}
+	return m.value()
+}
+
+// A mean skips NaN, and is NaN when it has nothing.
+type mean struct {
+	sum float64
+	n   int
+}
+
+func (m *mean) add(v float64) {
+	if !math.IsNaN(v) {
+		m.sum += v
+		m.n++
+	}
+}
+
+func (m *mean) value() float64 { return m.sum / float64(m.n) }

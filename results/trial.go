@@ -1,0 +1,90 @@
+package results
+
+import "encoding/json"
+
+// A Key identifies a trial within its run.
+type Key struct {
+	Episode string `json:"episode"`
+	Arm     string `json:"arm"`
+	// Repeat counts from 1.
+	Repeat int `json:"repeat"`
+}
+
+// A Trial is one episode through one arm, once.
+type Trial struct {
+	Key
+	// Groups holds the episode's values of the fields that the run is broken down by.
+	Groups map[string]string `json:"groups,omitempty"`
+	Output string            `json:"output,omitempty"`
+	// Failure says why the arm, by its own fault, gave no output.
+	Failure string `json:"failure,omitempty"`
+	// Unfinished says what cut the trial short: an outage, the budget or a
+	// signal. A later record with the same key replaces this one.
+	Unfinished string `json:"unfinished,omitempty"`
+	// Millis is the time that making the output took, without queueing.
+	Millis float64 `json:"ms"`
+	// Calls are those that made the output; each scoring has its own.
+	Calls    []Call    `json:"calls,omitempty"`
+	Scorings []Scoring `json:"scorings,omitempty"`
+}
+
+// A Scoring is what one scorer made of one output.
+type Scoring struct {
+	Scorer      string  `json:"scorer"`
+	Fingerprint string  `json:"fingerprint"`
+	Scores      []Score `json:"scores,omitempty"`
+	// Error says why the output, or one of its items, is unscored.
+	Error string `json:"error,omitempty"`
+	Calls []Call `json:"calls,omitempty"`
+}
+
+// A Score is an output's value on one dimension.
+type Score struct {
+	Dimension string `json:"dimension"`
+	// Item counts from 1 when the output is a list that is scored item by item.
+	Item   int     `json:"item,omitempty"`
+	Value  float64 `json:"value"`
+	Quote  string  `json:"quote,omitempty"`
+	Reason string  `json:"reason,omitempty"`
+	// QuoteNotFound marks a quotation that is not in the output.
+	QuoteNotFound bool `json:"quote_not_found,omitempty"`
+}
+
+// A Call is one answer from a model.
+type Call struct {
+	Role string `json:"role"`
+	// Step names the prompt, for a call that made the output.
+	Step   string `json:"step,omitempty"`
+	Model  string `json:"model"`
+	Served string `json:"served,omitempty"`
+	// Request is a hash of all that was sent.
+	Request  string          `json:"request"`
+	Settings json.RawMessage `json:"settings,omitempty"`
+	// System and Prompt are kept for steps. A scorer's follow from the manifest and the output.
+	System string `json:"system,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+	// Reply is left out where the trial's output or scores already hold it.
+	Reply    string `json:"reply,omitempty"`
+	Rejected string `json:"rejected,omitempty"`
+	Tokens   Tokens `json:"tokens"`
+	// Cost is in US dollars, and nil when unknown.
+	Cost   *float64 `json:"cost_usd"`
+	Millis float64  `json:"ms"`
+	// Cached marks a call that an earlier run paid for.
+	Cached bool `json:"cached,omitempty"`
+}
+
+// Tokens counts usage in kinds that never overlap.
+type Tokens struct {
+	Input       int `json:"input"`
+	CachedInput int `json:"cached_input,omitempty"`
+	CacheWrite  int `json:"cache_write,omitempty"`
+	Output      int `json:"output"`
+	Reasoning   int `json:"reasoning,omitempty"`
+}
+
+// In is all input tokens.
+func (t Tokens) In() int { return t.Input + t.CachedInput + t.CacheWrite }
+
+// Out is all output tokens, hidden reasoning included.
+func (t Tokens) Out() int { return t.Output + t.Reasoning }

@@ -1,0 +1,52 @@
+// Package yamlfile reads the YAML that users write, strictly: a misspelt key is
+// an error with its line.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Decode fills v from the one document in data. Errors start with the name.
+func Decode[T any](name string, data []byte, v *T) error {
+	dec := yaml.NewDecoder(bytes.NewReader(data))
+	dec.KnownFields(true)
+	if err := dec.Decode(v); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: %s", name, plain(err))
+	}
+	var rest yaml.Node
+	if dec.Decode(&rest) == nil && len(rest.Content) > 0 && rest.Content[0].Tag != "!!null" {
+		return fmt.Errorf("%s: line %d: a second YAML document; keep one per file", name, rest.Line)
+	}
+	return nil
+}
+
+// plain rewords the library's messages, which speak of Go types.
+func plain(err error) string {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	if e, ok := errors.AsType[*yaml.TypeError](err); ok {
+		text = strings.Join(e.Errors, "; ")
+	}
+	for _, r := range [][2]string{
+		{`field (.+?) not found in type [^;]+`, `unknown key "$1"`},
+		{`cannot unmarshal (.+?) into \[\][^;]+`, `expected a list, not $1`},
+		{`cannot unmarshal (.+?) into u?int[^;]*`, `expected a whole number, not $1`},
+		{`cannot unmarshal (.+?) into float[^;]*`, `expected a number, not $1`},
+		{`cannot unmarshal (.+?) into bool`, `expected true or false, not $1`},
+		{`cannot unmarshal (.+?) into string`, `expected text, not $1`},
+		{`cannot unmarshal (.+?) into time\.Duration`, `expected a time such as 30s, not $1`},
+		{`cannot unmarshal (.+?) into [^;]+`, `expected keys and values, not $1`},
+		{`!!map`, `keys and values (quote text that holds ": ")`},
+		{`!!seq`, `a list`},
+		{`!!\w+ `, ``},
+	} {
+		text = regexp.MustCompile(r[0]).ReplaceAllString(text, r[1])
+	}
+	return text
+}

@@ -1,0 +1,104 @@
+package score
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+)
+
+// A Caller makes model calls by role for one treatment or one scoring, and
+// records them. It is safe for concurrent use.
+type Caller struct {
+	Client providers.Client
+	Models map[string]providers.Model
+	// Draw sets these calls apart in the cache from like calls of other trials.
+	Draw string
+
+	mu          sync.Mutex
+	asked       map[question]int
+	calls       []results.Call
+	interrupted error
+}
+
+type question struct{ role, system, prompt string }
+
+// Call sends the request to the role's model.
+func (c *Caller) Call(ctx context.Context, role string, req providers.Request) (providers.Reply, error) {
+	return c.Step(ctx, "", role, req)
+}
+
+// Step is Call for a named step of a treatment, whose prompt and reply are recorded too.
+func (c *Caller) Step(ctx context.Context, step, role string, req providers.Request) (providers.Reply, error) {
+	model, ok := c.Models[role]
+	if !ok {
+		return providers.Reply{}, fmt.Errorf("role %q is not declared", role)
+	}
+	req.Model = model
+	req.Draw = fmt.Sprintf("%s/%d", c.Draw, c.count(question{role, req.System, req.Prompt + strings.Join(req.Embed, "\n")}))
+	reply, err := c.Client.Call(ctx, req)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, call := range reply.Calls {
+		record := results.Call{
+			Role: role, Step: step, Model: model.String(), Served: call.Served,
+			Request: call.Request, Settings: call.Settings, Reply: call.Text, Rejected: call.Rejected,
+			Tokens: results.Tokens(call.Tokens), Cost: call.Cost, Millis: Millis(call.Latency), Cached: call.Cached,
+		}
+		if step != "" {
+			record.System, record.Prompt = req.System, req.Prompt
+			if call.Rejected == "" {
+				record.Reply = reply.Text
+			}
+		}
+		c.calls = append(c.calls, record)
+	}
+	if c.interrupted == nil && isInterruption(err) {
+		c.interrupted = err
+	}
+	return reply, err
+}
+
+// count numbers the times a question is asked, so that asking twice draws twice.
+func (c *Caller) count(q question) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.asked == nil {
+		c.asked = map[question]int{}
+	}
+	c.asked[q]++
+	return c.asked[q]
+}
+
+// Calls returns the record of the calls so far.
+func (c *Caller) Calls() []results.Call {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.calls)
+}
+
+// Interrupted returns the first failure that was no fault of the caller's,
+// such as an outage. It does so even if the caller swallowed the error.
+func (c *Caller) Interrupted() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.interrupted
+}
+
+func isInterruption(err error) bool {
+	e, ok := errors.AsType[*providers.Error](err)
+	return ok && (e.Kind == providers.Outage || e.Kind == providers.Halted)
+}
+
+// Millis converts a duration to the unit of records.
+func Millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

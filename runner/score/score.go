@@ -1,0 +1,135 @@
+// Package score is the one contract for anything that gives an output named
+// scores: a rubric judge, a pattern, a metric.
+package score
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
+)
+
+// A Scorer scores outputs. Runs call Score from many goroutines at once.
+type Scorer struct {
+	Name       string
+	Dimensions []results.Dimension
+	// Definition is all that decides the scores, apart from the models: a
+	// prompt, a pattern, a version. Scores made under different definitions
+	// are never compared.
+	Definition string
+	// Roles lists the role of each model call that scoring one output takes.
+	Roles []string
+	// Fields lists what the scorer needs every episode to have.
+	Fields []string
+	// PerItem scores each item of an output that is a JSON list on its own.
+	PerItem bool
+	// Score leaves out a dimension that does not apply to the output. An error
+	// leaves the output unscored; it never counts as a low score or as a pass.
+	Score func(ctx context.Context, in Input) ([]results.Score, error)
+}
+
+// An Input is what a scorer sees. It does not tell which arm made the output.
+type Input struct {
+	Episode dataset.Episode
+	Output  string
+	// Cost, in US dollars, is what making the output cost, and nil when unknown.
+	Cost *float64
+	// Latency is how long making the output took.
+	Latency time.Duration
+	// Models makes the scorer's model calls.
+	Models *Caller
+}
+
+// Measure returns a scorer of one dimension that needs no model. The function
+// reports false where the measure does not apply.
+func Measure(d results.Dimension, f func(Input) (value float64, ok bool)) Scorer {
+	return Scorer{
+		Name:       d.Name,
+		Dimensions: []results.Dimension{d},
+		Score: func(_ context.Context, in Input) ([]results.Score, error) {
+			v, ok := f(in)
+			if !ok {
+				return nil, nil
+			}
+			return []results.Score{{Dimension: d.Name, Value: v}}, nil
+		},
+	}
+}
+
+// A Bound scorer has models for its roles, and so a fingerprint.
+type Bound struct {
+	Scorer
+	Fingerprint string
+}
+
+// Bind checks the scorer and fingerprints it with the models of its roles.
+func (s Scorer) Bind(models map[string]providers.Model) (Bound, error) {
+	if s.Name == "" || s.Score == nil || len(s.Dimensions) == 0 {
+		return Bound{}, fmt.Errorf("scorer %q needs a Name, Dimensions and a Score function", s.Name)
+	}
+	identity := struct {
+		Definition string
+		Dimensions []results.Dimension
+		PerItem    bool
+		Models     []results.Model
+	}{Definition: s.Definition, Dimensions: s.Dimensions, PerItem: s.PerItem}
+	for _, role := range s.Roles {
+		identity.Models = append(identity.Models, results.Model(models[role]))
+	}
+	text, err := json.Marshal(identity)
+	if err != nil {
+		return Bound{}, fmt.Errorf("scorer %q: %w", s.Name, err)
+	}
+	sum := sha256.Sum256(text)
+	return Bound{s, hex.EncodeToString(sum[:6])}, nil
+}
+
+// Describe returns the scorer as archives record it.
+func (b Bound) Describe() results.Scorer {
+	return results.Scorer{Name: b.Name, Fingerprint: b.Fingerprint, Roles: b.Roles, Dimensions: b.Dimensions}
+}
+
+// Apply scores one output. The scorer's errors and panics go into the record.
+// in.Models must be fresh, since its calls become the scoring's.
+func (b Bound) Apply(ctx context.Context, in Input) results.Scoring {
+	score := b.checked
+	if b.PerItem {
+		score = b.eachItem
+	}
+	scores, err := score(ctx, in)
+	s := results.Scoring{Scorer: b.Name, Fingerprint: b.Fingerprint, Scores: scores, Calls: in.Models.Calls()}
+	if err != nil {
+		s.Error = err.Error()
+	}
+	return s
+}
+
+// checked keeps a faulty scorer from crashing the run or scoring off its scale.
+func (b Bound) checked(ctx context.Context, in Input) (scores []results.Score, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			scores, err = nil, fmt.Errorf("panic: %v", p)
+		}
+	}()
+	if scores, err = b.Score(ctx, in); err != nil {
+		return nil, err
+	}
+	for _, s := range scores {
+		i := slices.IndexFunc(b.Dimensions, func(d results.Dimension) bool { return d.Name == s.Dimension })
+		if i < 0 {
+			return nil, errors.New("scored the undeclared dimension " + s.Dimension)
+		}
+		if !b.Dimensions[i].Holds(s.Value) {
+			return nil, fmt.Errorf("%v is off the scale of %s", s.Value, s.Dimension)
+		}
+	}
+	return scores, nil
+}
