@@ -20,6 +20,8 @@ type layout struct {
 	separator rune
 	padded    bool     // a space follows each separator
 	names     []string // the header's filled cells, folded
+	width     int      // cells up to the last filled one
+	apart     bool     // an empty line follows
 	fits      bool     // the rows below have a cell for each column, and no more
 }
 
@@ -41,44 +43,47 @@ func (l layout) count(columns []string) (n int) {
 	return n
 }
 
-// findLayout returns the first line that has the required columns. With none
-// required, it is the first line that has an id column or that the rows below
-// fit under, provided that it is wider than the title lines above it. Failing
-// that, it is the closest match, so that the error speaks of the likely header.
+// findLayout returns the first line that has the required columns, or with none
+// required the first that looks like a header. Failing that, it returns the
+// closest match, so that an error speaks of the likely header.
 func findLayout(head []byte, required []string) layout {
-	var closest layout
-	candidates, offset, lines := separators, 0, 0
+	lines := layouts(head, required)
+	if len(lines) == 0 {
+		return layout{offset: len(head), separator: ','}
+	}
+	if len(required) > 0 {
+		return slices.MaxFunc(lines, func(a, b layout) int { return a.count(required) - b.count(required) })
+	}
 	widest := map[rune]int{}
+	for i, l := range lines {
+		hasID := l.count([]string{idField}) > 0
+		// A comma and a space are likely prose: a title, or the text of a single column.
+		if l.padded && !hasID && (i > 0 || l.apart) {
+			continue
+		}
+		// Titles are narrower than their table; a row under a line as wide is data.
+		if (l.fits || hasID) && l.width > max(1, widest[l.separator]) {
+			return l
+		}
+		widest[l.separator] = max(widest[l.separator], l.width)
+	}
+	return lines[0]
+}
+
+// layouts reads each of the first filled lines as if it were the header.
+func layouts(head []byte, required []string) (found []layout) {
+	candidates, offset := separators, 0
 	for line := range bytes.Lines(head) {
-		start := offset
-		offset += len(line)
-		if declared := declaredSeparator(string(line)); declared != "" && lines == 0 {
+		if declared := declaredSeparator(string(line)); declared != "" && len(found) == 0 {
 			candidates = declared
-			continue
+		} else if len(bytes.Trim(line, candidates+" \"\n")) > 0 {
+			found = append(found, bestLayout(head, offset, candidates, required))
 		}
-		if len(bytes.Trim(line, candidates+" \"\n")) == 0 {
-			continue
-		}
-		l := bestLayout(head, start, candidates, required)
-		if lines == 0 || l.count(required) > closest.count(required) {
-			closest = l
-		}
-		if len(required) > 0 && l.count(required) == len(required) {
-			return l
-		}
-		plausible := l.fits || l.count([]string{idField}) > 0
-		if len(required) == 0 && plausible && len(l.names) > max(1, widest[l.separator]) {
-			return l
-		}
-		widest[l.separator] = max(widest[l.separator], len(l.names))
-		if lines++; lines == headerLines {
+		if offset += len(line); len(found) == headerLines {
 			break
 		}
 	}
-	if lines == 0 {
-		return layout{offset: offset, separator: rune(candidates[0])}
-	}
-	return closest
+	return found
 }
 
 // declaredSeparator reads the "sep=;" line that Excel understands.
@@ -92,29 +97,31 @@ func declaredSeparator(line string) string {
 
 // bestLayout picks the separator that makes the best header of the line at offset.
 func bestLayout(head []byte, offset int, candidates string, required []string) layout {
-	var best layout
-	var bestRank []int
+	var tried []layout
 	for _, separator := range candidates {
-		l := tryLayout(head, offset, separator)
-		rank := []int{l.count(required), 0, len(l.names), 0}
-		if l.fits && len(l.names) > 1 {
-			rank[1] = 1
-		}
-		if l.fits {
-			rank[3] = 1
-		}
-		if slices.Compare(rank, bestRank) > 0 {
-			best, bestRank = l, rank
-		}
+		tried = append(tried, tryLayout(head, offset, separator))
 	}
-	return best
+	return slices.MaxFunc(tried, func(a, b layout) int {
+		return slices.Compare(a.rank(required), b.rank(required))
+	})
+}
+
+// rank lists what speaks for a layout, weightiest first. A single column fits
+// under almost any separator, so its fit counts last.
+func (l layout) rank(required []string) []int {
+	fitted := 0
+	if l.fits {
+		fitted = l.width
+	}
+	return []int{l.count(required), max(fitted, 1), len(l.names), fitted}
 }
 
 func tryLayout(head []byte, offset int, separator rune) layout {
-	first, _, _ := bytes.Cut(head[offset:], []byte{'\n'})
-	// Trimming would swallow the tab after an empty cell.
-	padded := separator != '\t' && bytes.Count(first, []byte{byte(separator), ' '}) >= max(1, bytes.Count(first, []byte{byte(separator)}))
-	l := layout{offset: offset, separator: separator, padded: padded}
+	first, rest, _ := bytes.Cut(head[offset:], []byte{'\n'})
+	all, spaced := bytes.Count(first, []byte{byte(separator)}), bytes.Count(first, []byte{byte(separator), ' '})
+	// With tabs, trimming would swallow the separator after an empty cell.
+	padded := separator != '\t' && all > 0 && spaced == all
+	l := layout{offset: offset, separator: separator, padded: padded, apart: bytes.HasPrefix(rest, []byte{'\n'})}
 
 	rows := l.reader(bytes.NewReader(head[offset:]))
 	rows.LazyQuotes = true
@@ -124,7 +131,7 @@ func tryLayout(head []byte, offset int, separator rune) layout {
 			l.names = append(l.names, fold(cell))
 		}
 	}
-	width := filledWidth(header)
+	l.width = filledWidth(header)
 	for range sampleRows {
 		cells, err := rows.Read()
 		if err != nil {
@@ -135,7 +142,7 @@ func tryLayout(head []byte, offset int, separator rune) layout {
 			break
 		}
 		if filled := filledWidth(cells); filled > 0 {
-			if l.fits = filled <= width && len(cells) >= width; !l.fits {
+			if l.fits = filled <= l.width && len(cells) >= l.width; !l.fits {
 				break
 			}
 		}

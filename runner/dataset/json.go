@@ -1,9 +1,11 @@
 package dataset
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -83,12 +85,33 @@ func readJSON(src *source, add addFunc) error {
 // locateJSON names the line where the broken record starts, and where the parser
 // gave up if that is later.
 func locateJSON(src *source, err error) error {
-	start := src.line
+	start, more := src.line, ""
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
 		src.advance(syntax.ByteOffset)
+		if src.line > start {
+			more = fmt.Sprintf(" (at line %d)", src.line)
+		}
+		more += hint(src.pending.Bytes())
 	}
-	if src.line > start {
-		return errorAt(src.name, start, "%w (at line %d)", explainJSON(err), src.line)
+	return errorAt(src.name, start, "%w%s", explainJSON(err), more)
+}
+
+// hint names the usual ways in which people and Python stray from JSON.
+func hint(rest []byte) string {
+	next := bytes.TrimLeft(rest, ", \t\n")
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(next, []byte(p)) })
 	}
-	return errorAt(src.name, start, "%w", explainJSON(err))
+	switch {
+	case starts("N", "I"):
+		return "; write null in place of NaN, Infinity or None"
+	case starts("/", "#"):
+		return "; JSON has no comments"
+	case starts("'"):
+		return "; JSON needs double quotes"
+	case starts("}", "]"):
+		return "; look for a stray comma or bracket"
+	default:
+		return ""
+	}
 }

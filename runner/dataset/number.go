@@ -5,6 +5,9 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // ParseNumber reads a finite decimal number, with a decimal point or comma.
@@ -24,7 +27,10 @@ func (r Row) number(column, cell string) (float64, error) {
 }
 
 func parseNumber(cell string, decimalComma bool) (float64, error) {
-	text := strings.Replace(strings.TrimSpace(cell), "\u2212", "-", 1)
+	text := strings.TrimSpace(cell)
+	if len(text) > utf8.RuneCountInString(text) { // full-width digits, or a typeset minus
+		text = strings.Replace(width.Narrow.String(text), "\u2212", "-", 1)
+	}
 	whole, fraction, comma := strings.Cut(text, ",")
 	if comma {
 		text = whole + "." + fraction

@@ -41,8 +41,11 @@ func newSource(name string, r io.Reader) (*source, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	// Archives and other binary formats have a zero byte among their first few.
-	if bytes.IndexByte(head[:min(len(head), 64)], 0) >= 0 {
+	if zero := bytes.IndexByte(head, 0); zero >= 0 && (zero < 8 || !bytes.ContainsRune(head[:zero], '\n')) {
 		return nil, fmt.Errorf("%s: %w", name, errBinary)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(head), []byte("```")) {
+		return nil, fmt.Errorf("%s: remove the Markdown code fence (```) around the data", name)
 	}
 	text := io.MultiReader(bytes.NewReader(head), rest)
 	return &source{name: name, head: head, text: text, line: 1}, nil

@@ -161,7 +161,7 @@ func (t *Table) checkWidth(row Row) error {
 	if n == want || n > want && filledWidth(row.cells) <= want && slices.Contains(t.widths[:], n) {
 		return nil
 	}
-	return row.Errorf("the row has %d cells but the header (line %d) has %d: %s; put quotes around a cell that holds %q or a line break",
+	return row.Errorf("the row has %d cell(s) but the header (line %d) has %d: %s; put quotes around a cell that holds %q or a line break",
 		n, t.headLine, want, list(t.Columns()), t.reader.Comma)
 }
 
