@@ -3,58 +3,128 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat/combin"
 )
 
-// Paired is the interval for the mean of per-episode differences.
+// MinEpisodes is the fewest differences whose 95% interval can exclude zero:
+// five of them agree in sign by luck once in 16 runs.
+const MinEpisodes = 6
+
+// Paired is the interval for the mean of per-episode differences. Negating
+// them mirrors it exactly. With fewer than two, Low == High == Mean; with
+// fewer than [MinEpisodes], a 95% interval reaches zero.
 func Paired(diffs []float64, o Options) Interval {
 	s := newSample(diffs, o.Step)
-	return s.around(0, o)
+	// Leaning towards "no effect" keeps a lucky streak from becoming a verdict.
+	d := pseudoDistance(s.variance(), s.step, s.tied())
+	in := s.interval(s.mean-clamp(s.mean, -d, d), d, o.tail(), float64(s.n-1))
+	if s.n < 2 {
+		return in
+	}
+	return allowForLuck(in, math.Ldexp(1, -s.n), o)
 }
 
-// Mean is the interval for the mean of a level, such as one arm's scores.
+// Mean is the interval for the mean of a level, such as one arm's scores. It
+// can pass the ends of the scale. With fewer than two values, Low == High == Mean.
 func Mean(x []float64, o Options) Interval {
 	s := newSample(x, o.Step)
-	return s.around(s.mean, o)
+	return s.level(o.tail(), float64(s.n-1))
 }
 
-func (s sample) around(centre float64, o Options) Interval {
-	if s.n < 2 {
-		return s.interval(s.mean, s.mean)
+// TwoSample is the interval for the mean of b less the mean of a, where the two
+// are different episodes. N counts both. Swapping them mirrors it exactly. With
+// fewer than two values in either, Low == High == Mean; with none, all are 0.
+func TwoSample(a, b []float64, o Options) Interval {
+	if o.Step == 0 { // both arms are on one scale, even if one never varies
+		both := newSample(slices.Concat(a, b), 0)
+		o.Step = both.step * both.unit
 	}
-	return s.interval(-s.negated().upper(-centre, o.tail()), s.upper(centre, o.tail()))
-}
-
-func (s sample) pseudo(centre float64) float64 {
-	if s.step > 1e-9 {
-		return s.step
+	sa, sb := newSample(a, o.Step), newSample(b, o.Step)
+	n := sa.n + sb.n
+	if sa.n == 0 || sb.n == 0 {
+		return Interval{N: n}
 	}
-	if rms := math.Sqrt(s.squares(centre) / float64(s.n)); rms > 1e-9 {
-		return rms
+	delta := finite(sb.mean*sb.unit - sa.mean*sa.unit)
+	if sa.n < 2 || sb.n < 2 {
+		return Interval{Mean: delta, Low: delta, High: delta, N: n}
 	}
-	return 1
-}
-
-func (s sample) upper(centre, tail float64) float64 {
-	d := s.pseudo(centre)
-	p := newPosterior(slices.Concat(s.atoms, []atom{{centre - d, 0.5}, {centre + d, 0.5}}))
-	n, z := float64(s.n), zAbove(tail)
-	return max(s.mean, p.mean+p.reach(z)*tAbove(tail, n-1)/z*math.Sqrt((n+2)/n))
-}
-
-// Wilson is the score interval for a rate (Wilson 1927). With no cases it is
-// 0 to 1.
-func Wilson(successes, n int, o Options) Interval {
-	if n < 1 {
-		return Interval{High: 1}
+	// Each side adds the reach of its own interval in quadrature, which keeps
+	// the skew of scores that crowd one end of the scale.
+	df := welch(sa, sb)
+	ia, ib := sa.level(o.tail(), df), sb.level(o.tail(), df)
+	in := Interval{
+		Mean: delta,
+		Low:  finite(delta - math.Hypot(ib.Mean-ib.Low, ia.High-ia.Mean)),
+		High: finite(delta + math.Hypot(ib.High-ib.Mean, ia.Mean-ia.Low)),
+		N:    n,
 	}
-	rate := clamp(float64(successes)/float64(n), 0, 1)
-	low, high := wilson(rate, float64(n), zAbove(o.tail()))
-	return Interval{Mean: rate, Low: low, High: high, N: n}
+	return allowForLuck(in, 1/combin.GeneralizedBinomial(float64(n), float64(min(sa.n, sb.n))), o)
 }
 
-func wilson(rate, n, z float64) (low, high float64) {
-	k := z * z / n
-	centre := (rate + k/2) / (1 + k)
-	half := math.Sqrt(k*rate*(1-rate)+k*k/4) / (1 + k)
-	return clamp(centre-half, 0, rate), clamp(centre+half, rate, 1)
+// welch is the Welch-Satterthwaite degrees of freedom of a difference of means.
+func welch(a, b sample) float64 {
+	unit := max(a.unit, b.unit)
+	variance := func(s sample) float64 {
+		se := standardError(s.variance(), s.levelDistance(), float64(s.n)) * (s.unit / unit)
+		return se * se
+	}
+	va, vb := variance(a), variance(b)
+	fourth := float64(va*va)/float64(a.n-1) + float64(vb*vb)/float64(b.n-1)
+	return (va + vb) * (va + vb) / fourth
+}
+
+// allowForLuck stretches an interval to zero when a sample is so small that
+// shuffling the arms gives the most one-sided result too often: chance is how often.
+func allowForLuck(in Interval, chance float64, o Options) Interval {
+	if chance > max(o.tail(), 0.025) {
+		in.Low, in.High = min(in.Low, 0), max(in.High, 0)
+	}
+	return in
+}
+
+// level is the interval for one arm's scores. They crowd one end of the scale
+// and trail off towards the other, so the pseudo-values lean into that tail.
+func (s sample) level(tail, df float64) Interval {
+	if s.n == 0 {
+		return Interval{}
+	}
+	midRange := (s.atoms[0].value + s.atoms[len(s.atoms)-1].value) / 2
+	return s.interval(midRange, s.levelDistance(), tail, df)
+}
+
+// levelDistance is longer than a difference's: an arm with only top scores so
+// far can still fall by several steps. The factors are from simulation.
+func (s sample) levelDistance() float64 {
+	tied := s.tied()
+	return max(1.1*pseudoDistance(s.variance(), s.step, tied), 2*s.step*tied)
+}
+
+// interval is the Bayesian bootstrap of the sample and of two pseudo-values
+// of weight 1/2 at centre ± d, widened from the normal to Student's t.
+func (s sample) interval(centre, d, tail, df float64) Interval {
+	low, high := s.mean, s.mean
+	if s.n >= 2 {
+		z := zAbove(tail)
+		widen := tAbove(tail, df) / z
+		upper := func(s sample, centre float64) float64 {
+			p := newPosterior(slices.Concat(s.atoms, []atom{{centre - d, 0.5}, {centre + d, 0.5}}))
+			return max(s.mean, p.mean+widen*p.reach(z))
+		}
+		low, high = -upper(s.negated(), -centre), upper(s, centre)
+	}
+	return Interval{Mean: finite(s.mean * s.unit), Low: finite(low * s.unit), High: finite(high * s.unit), N: s.n}
+}
+
+// pseudoDistance is how far from their centre the pseudo-values lie. Two
+// standard deviations restore the variance that a bootstrap loses on small
+// samples. Ties hide the spread, so they push the distance up to a whole step.
+func pseudoDistance(variance, step, tied float64) float64 {
+	return max(2*math.Sqrt(variance), step*math.Sqrt(min(2*tied, 1)), 1e-12)
+}
+
+// standardError is the posterior standard deviation of the mean of n values
+// and the pseudo-values at distance d from it.
+func standardError(variance, d, n float64) float64 {
+	return math.Sqrt(((n-1)*variance + d*d) / ((n + 1) * (n + 2)))
 }

@@ -8,16 +8,89 @@ import (
 // MaxNeeded caps every count of episodes or cases: it means "this many or more".
 const MaxNeeded = 1_000_000
 
-// Detectable is the effect that n episodes with the spread of diffs detect with 80% power.
+const power = 0.8
+
+// Detectable is the effect that [Paired] detects with 80% power in n episodes
+// that spread like diffs. Fewer than [MinEpisodes] detect nothing, so a smaller
+// n is answered for that many.
 func Detectable(diffs []float64, n int, o Options) float64 {
-	s := newSample(diffs, o.Step)
-	m := float64(max(n, 2))
-	d := s.pseudo(0)
-	v := s.squares(s.mean)/float64(max(s.n-1, 1)) + d*d/m
-	return finite((tAbove(o.tail(), m-1) + tAbove(0.2, m-1)) * math.Sqrt(v/m) * s.unit)
+	return newPilot(diffs, o).detectable(n)
 }
 
-// Needed is how many episodes detect effect with 80% power.
+// Needed is how many episodes that spread like diffs let [Paired] detect an
+// effect of either sign with 80% power: from [MinEpisodes] to [MaxNeeded].
 func Needed(diffs []float64, effect float64, o Options) int {
-	return 2 + sort.Search(MaxNeeded-2, func(i int) bool { return Detectable(diffs, i+2, o) <= math.Abs(effect) })
+	return newPilot(diffs, o).needed(effect)
+}
+
+// NeededWithRepeats is [Needed] for a run that averages the given number of
+// repeats in each episode. Each row of diffs holds one episode's differences,
+// one for each repeat. ok is false when [SplitVariance] cannot split them.
+func NeededWithRepeats(diffs [][]float64, repeats int, effect float64, o Options) (n int, ok bool) {
+	a := newAnova(diffs)
+	if !a.ok {
+		return 0, false
+	}
+	p := newPilot(a.means, o)
+	p.sd = math.Sqrt(a.between()+a.within/float64(max(repeats, 1))) * a.unit / p.unit
+	return p.needed(effect), true
+}
+
+// A pilot is what earlier differences tell about later ones, in multiples of unit.
+type pilot struct{ sd, step, tied, unit, tail float64 }
+
+func newPilot(diffs []float64, o Options) pilot {
+	s := newSample(diffs, o.Step)
+	p := pilot{sd: math.Sqrt(s.variance()), step: s.step, tied: s.tied(), unit: s.unit, tail: o.tail()}
+	if s.n < 2 {
+		p.sd = s.step
+	}
+	return p
+}
+
+func (p pilot) needed(effect float64) int {
+	return MinEpisodes + sort.Search(MaxNeeded-MinEpisodes, func(i int) bool {
+		return p.detectable(MinEpisodes+i) <= math.Abs(effect)
+	})
+}
+
+// detectable finds the effect at which the lower bound of [Paired] is above
+// zero in 80% of runs. The width depends on the effect, hence the iteration.
+func (p pilot) detectable(episodes int) float64 {
+	n := float64(max(episodes, MinEpisodes))
+	tAlpha, tPower := tAbove(p.tail, n-1), tAbove(1-power, n-1)
+	effect := p.step
+	for range 40 {
+		// Scores that tie can only gain by whole steps, which adds spread.
+		moved := min(effect, p.step/2)
+		variance := max(p.sd*p.sd, p.tied*moved*(p.step-moved))
+		d := pseudoDistance(variance, p.step, p.tied)
+		lean := min(effect, d)
+		effect = lean/(n+1) + tAlpha*standardError(variance, math.Hypot(d, lean), n) + tPower*math.Sqrt(variance/n)
+	}
+	// The interval is skewed on very few episodes; this allowance is from simulation.
+	return finite(effect * (1 + 4/(n*n)) * p.unit)
+}
+
+// A Look is a point at which a run may stop.
+type Look struct {
+	N     int     // episodes so far, in an order fixed before the run
+	Alpha float64 // for Options.Alpha at this look
+}
+
+// Looks plans early stopping for a run of n episodes: looks at 10, 15, 22, ...
+// episodes, up to two thirds of n, share half of the error rate, and the last
+// look, at n, has the rest. A run of under 15 gets one look with all of it.
+func Looks(n int, o Options) []Look {
+	var looks []Look
+	for at := 10; at <= n/3*2; at += at / 2 {
+		looks = append(looks, Look{N: at})
+	}
+	if len(looks) == 0 {
+		return []Look{{N: n, Alpha: o.alpha()}}
+	}
+	for i := range looks {
+		looks[i].Alpha = o.alpha() / 2 / float64(len(looks))
+	}
+	return append(looks, Look{N: n, Alpha: o.alpha() / 2})
 }

@@ -37,7 +37,7 @@ func (p posterior) reach(z float64) float64 {
 		top = max(top, a.value)
 	}
 	// Secant steps from the normal approximation, kept inside a bracket.
-	low, high := 0.0, 1/top
+	low, high := 0.0, (1-1e-12)/top
 	tilt := min(z/math.Sqrt(p.weight*p.variance), high/2)
 	var lastTilt, lastZ, q float64
 	for range 50 {

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -11,6 +12,7 @@ type sample struct {
 	atoms      []atom
 	n          int
 	mean, step float64
+	squares    float64 // sum of squared distances from the mean
 	unit       float64
 }
 
@@ -25,6 +27,7 @@ func newSample(x []float64, step float64) sample {
 		s.unit = unitOf(max(-x[0], x[s.n-1], step))
 	}
 	s.step = step / s.unit
+	s.atoms = make([]atom, 0, s.n)
 	for i, v := range x {
 		if i == 0 || v != x[i-1] {
 			s.atoms = append(s.atoms, atom{value: v / s.unit})
@@ -34,8 +37,21 @@ func newSample(x []float64, step float64) sample {
 	if s.n > 0 {
 		mean := s.sum(func(v float64) float64 { return v }) / float64(s.n)
 		s.mean = clamp(mean, s.atoms[0].value, s.atoms[len(s.atoms)-1].value)
+		s.squares = s.sum(func(v float64) float64 { return (v - s.mean) * (v - s.mean) })
+	}
+	if s.step == 0 {
+		s.step = s.ownStep()
 	}
 	return s
+}
+
+// ownStep stands in for the step of a measure with no scale: the mean gap
+// between its values or, failing that, their size.
+func (s sample) ownStep() float64 {
+	if gaps := len(s.atoms) - 1; gaps > 0 {
+		return (s.atoms[gaps].value - s.atoms[0].value) / float64(gaps)
+	}
+	return cmp.Or(math.Abs(s.mean), 1)
 }
 
 // unitOf is the power of two at or below size, and 1 for 0.
@@ -62,9 +78,20 @@ func (s sample) sum(f func(float64) float64) float64 {
 	return total
 }
 
-// squares is the sum of squared distances from centre.
-func (s sample) squares(centre float64) float64 {
-	return s.sum(func(v float64) float64 { return (v - centre) * (v - centre) })
+func (s sample) variance() float64 { return s.squares / float64(max(s.n-1, 1)) }
+
+// tied is the share of the commonest value, rounding errors aside.
+func (s sample) tied() float64 {
+	var most, run float64
+	first := 0
+	for _, a := range s.atoms {
+		run += a.weight
+		for ; a.value-s.atoms[first].value > s.step*1e-9; first++ {
+			run -= s.atoms[first].weight
+		}
+		most = max(most, run)
+	}
+	return most / float64(max(s.n, 1))
 }
 
 func (s sample) negated() sample {
@@ -74,8 +101,4 @@ func (s sample) negated() sample {
 		s.atoms[i].value *= -1
 	}
 	return s
-}
-
-func (s sample) interval(low, high float64) Interval {
-	return Interval{Mean: finite(s.mean * s.unit), Low: finite(low * s.unit), High: finite(high * s.unit), N: s.n}
 }
