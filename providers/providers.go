@@ -61,6 +61,8 @@ type Call struct {
 	Tokens   Tokens          `json:"tokens"`
 	// Cost is in US dollars, and nil when the price or the usage is unknown.
 	Cost *float64 `json:"cost,omitempty"`
+	// Estimate is what the budget counted for a call that gave no usage.
+	Estimate float64 `json:"estimate,omitempty"`
 	// Latency is the service's time, without queueing or waits between tries.
 	Latency time.Duration `json:"latency"`
 	// Cached reports that another run paid for this call. The other fields
@@ -69,6 +71,14 @@ type Call struct {
 	// Rejected says why the answer was not accepted, and Text is then what it said.
 	Rejected string `json:"rejected,omitempty"`
 	Text     string `json:"text,omitempty"`
+}
+
+// Charge returns what the call counts against its payer's budget, in US dollars.
+func (c Call) Charge() float64 {
+	if c.Cost != nil {
+		return *c.Cost
+	}
+	return c.Estimate
 }
 
 // Tokens counts usage in kinds that never overlap.

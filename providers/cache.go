@@ -1,0 +1,139 @@
+package providers
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// A cache keeps one file for each accepted reply:
+//
+//	checksum of the rest, in 8 hex digits
+//	header, as one line of JSON
+//	the text as it is, or the vectors as little-endian float32
+//
+// Files are renamed into place and never synced: the checksum turns whatever a
+// crash leaves behind into a miss.
+type cache struct{ dir string }
+
+type entry struct {
+	payer string
+	reply Reply
+}
+
+type entryHeader struct {
+	Payer string `json:"payer,omitempty"`
+	Calls []Call `json:"calls"`
+	// Width is the length of each vector, and 0 for text.
+	Width int `json:"width,omitempty"`
+}
+
+const checksumSize = 8
+
+func cacheKey(url, request, draw string) string { return digest("1", url, request, draw) }
+
+// digest hashes parts so that no two lists of them are confused.
+func digest(parts ...string) string {
+	h := sha256.New()
+	var buf [1024]byte
+	for _, part := range parts {
+		h.Write(binary.AppendUvarint(buf[:0], uint64(len(part))))
+		for part != "" { // through buf, as a conversion would allocate the whole prompt
+			n := copy(buf[:], part)
+			h.Write(buf[:n])
+			part = part[n:]
+		}
+	}
+	return hex.EncodeToString(h.Sum(buf[:0]))
+}
+
+func (c cache) path(key string) string { return filepath.Join(c.dir, key[:2], key[2:]) }
+
+func (c cache) get(key string) (entry, bool) {
+	data, err := os.ReadFile(c.path(key))
+	if err != nil {
+		return entry{}, false
+	}
+	return decodeEntry(data)
+}
+
+func (c cache) put(key string, e entry) error {
+	data, err := e.encode()
+	if err != nil {
+		return err
+	}
+	path := c.path(key)
+	dir := filepath.Dir(path)
+	f, err := os.CreateTemp(dir, "tmp")
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(dir, 0o700); err == nil {
+			f, err = os.CreateTemp(dir, "tmp")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = cmp.Or(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+func (e entry) encode() ([]byte, error) {
+	header := entryHeader{Payer: e.payer, Calls: e.reply.Calls}
+	if len(e.reply.Vectors) > 0 {
+		header.Width = len(e.reply.Vectors[0])
+	}
+	line, err := json.Marshal(header)
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, checksumSize, checksumSize+len(line)+1+len(e.reply.Text))
+	data = append(append(append(data, line...), '\n'), e.reply.Text...)
+	for _, vector := range e.reply.Vectors {
+		for _, x := range vector {
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(x))
+		}
+	}
+	copy(data, checksum(data[checksumSize:]))
+	return data, nil
+}
+
+func decodeEntry(data []byte) (entry, bool) {
+	if len(data) < checksumSize || string(data[:checksumSize]) != checksum(data[checksumSize:]) {
+		return entry{}, false
+	}
+	line, body, _ := bytes.Cut(data[checksumSize:], []byte("\n"))
+	var header entryHeader
+	if json.Unmarshal(line, &header) != nil {
+		return entry{}, false
+	}
+	e := entry{header.Payer, Reply{Calls: header.Calls}}
+	if header.Width <= 0 {
+		e.reply.Text = string(body)
+		return e, true
+	}
+	numbers := make([]float32, len(body)/4)
+	for i := range numbers {
+		numbers[i] = math.Float32frombits(binary.LittleEndian.Uint32(body[4*i:]))
+	}
+	e.reply.Vectors = slices.Collect(slices.Chunk(numbers, header.Width))
+	return e, true
+}
+
+func checksum(data []byte) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE(data)) }

@@ -1,0 +1,99 @@
+package providers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	deepseek "github.com/cohesion-org/deepseek-go"
+	openai "github.com/sashabaranov/go-openai"
+)
+
+var errNoChoice = errors.New("no choices")
+
+// An answer is a reply as a client library decoded it.
+type answer struct {
+	served, text, refusal, finish string
+	vectors                       [][]float32
+}
+
+// send makes one request through the client library of the tap's service.
+func send(ctx context.Context, t *tap, out outgoing) (answer, error) {
+	switch {
+	case out.embed != nil:
+		return embedOpenAI(ctx, t, out)
+	case out.provider == "deepseek":
+		return chatDeepSeek(ctx, t, out)
+	}
+	return chatOpenAI(ctx, t, out)
+}
+
+func openAIClient(t *tap) *openai.Client {
+	cfg := openai.DefaultConfig(t.service.key)
+	cfg.BaseURL, cfg.HTTPClient = t.service.BaseURL, t
+	return openai.NewClientWithConfig(cfg)
+}
+
+func chatOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {
+	req := openai.ChatCompletionRequest{Model: out.settings.Model}
+	for _, m := range out.messages {
+		req.Messages = append(req.Messages, openai.ChatCompletionMessage{Role: m.Role, Content: m.Content})
+	}
+	resp, err := openAIClient(t).CreateChatCompletion(ctx, req)
+	if err != nil || len(resp.Choices) == 0 {
+		return answer{}, cmp.Or(err, errNoChoice)
+	}
+	choice := resp.Choices[0]
+	a := answer{served: resp.Model, text: choice.Message.Content, refusal: choice.Message.Refusal, finish: string(choice.FinishReason)}
+	for _, part := range choice.Message.MultiContent {
+		switch part.Type {
+		case openai.ChatMessagePartTypeText:
+			a.text += part.Text
+		case "refusal":
+			a.refusal = "no reason given"
+		}
+	}
+	return a, nil
+}
+
+func chatDeepSeek(ctx context.Context, t *tap, out outgoing) (answer, error) {
+	// Not a constructor: they insist on a key, and read the environment. With
+	// no timeout of its own the client would load ./.env, so it gets a later one than ours.
+	client := deepseek.Client{
+		AuthToken: t.service.key, BaseURL: t.service.BaseURL + "/", Path: "chat/completions",
+		Timeout: 2 * t.service.Timeout, HTTPClient: t,
+	}
+	req := deepseek.ChatCompletionRequest{Model: out.settings.Model}
+	for _, m := range out.messages {
+		req.Messages = append(req.Messages, deepseek.ChatCompletionMessage{Role: m.Role, Content: m.Content})
+	}
+	resp, err := client.CreateChatCompletion(ctx, &req)
+	if err != nil {
+		return answer{}, err
+	}
+	choice := resp.Choices[0] // the library refuses a reply with none
+	return answer{served: resp.Model, text: choice.Message.Content, finish: choice.FinishReason}, nil
+}
+
+func embedOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {
+	req := openai.EmbeddingRequest{Model: openai.EmbeddingModel(out.settings.Model), Input: out.embed}
+	resp, err := openAIClient(t).CreateEmbeddings(ctx, req)
+	if err != nil {
+		return answer{}, err
+	}
+	if len(resp.Data) != len(out.embed) {
+		return answer{}, fmt.Errorf("%d vectors for %d texts", len(resp.Data), len(out.embed))
+	}
+	// Stable, because Gemini may leave the indexes out.
+	slices.SortStableFunc(resp.Data, func(a, b openai.Embedding) int { return cmp.Compare(a.Index, b.Index) })
+	a := answer{served: string(resp.Model)}
+	for _, d := range resp.Data {
+		if len(d.Embedding) == 0 || len(d.Embedding) != len(resp.Data[0].Embedding) {
+			return answer{}, errors.New("vectors are empty or of different lengths")
+		}
+		a.vectors = append(a.vectors, d.Embedding)
+	}
+	return a, nil
+}

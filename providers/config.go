@@ -1,0 +1,38 @@
+package providers
+
+import "time"
+
+// Config holds the settings of a [Pool]. The zero value works.
+type Config struct {
+	// Endpoints overrides built-in providers and adds OpenAI-compatible ones.
+	Endpoints map[string]Endpoint
+	// Prices overrides the price table, by "provider:model" or bare model name.
+	Prices map[string]Price
+	// Getenv reads keys and base URLs. Nil means os.Getenv.
+	Getenv func(string) string
+	// CacheDir is where replies are kept. Empty means no cache.
+	CacheDir string
+	// Payer is the run's id. A cache entry remembers its payer, and a hit by
+	// the same payer counts as paid, so that a resumed run has the same totals
+	// as an unbroken one.
+	Payer string
+	// MaxCost is the budget in US dollars. Zero means none.
+	MaxCost float64
+	// Spent is what the run's finished trials already cost.
+	Spent float64
+	// Concurrency is the ceiling of calls in flight for each provider. Zero
+	// leaves it to the endpoint, then to the provider's default.
+	Concurrency int
+}
+
+// An Endpoint says where a provider is and how hard it may be driven.
+type Endpoint struct {
+	BaseURL string `yaml:"base_url"`
+	// KeyEnv is the name of the environment variable that holds the key.
+	KeyEnv            string `yaml:"api_key_env"`
+	Concurrency       int    `yaml:"concurrency"`
+	RequestsPerMinute int    `yaml:"requests_per_minute"`
+	TokensPerMinute   int    `yaml:"tokens_per_minute"`
+	// Timeout bounds one try, without queueing. Zero means 15 minutes.
+	Timeout time.Duration `yaml:"timeout"`
+}

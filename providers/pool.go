@@ -1,0 +1,113 @@
+package providers
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Pool is the [Client] for every provider. One run uses one pool.
+type Pool struct {
+	cfg    Config
+	timing timing
+	cache  cache
+	budget *budget
+
+	mu       sync.Mutex
+	services map[string]*service
+	secrets  []string
+	warnings []string
+}
+
+// NewPool returns a pool with the given settings. It does no I/O.
+func NewPool(cfg Config) *Pool { return newPool(cfg, defaultTiming) }
+
+func newPool(cfg Config, t timing) *Pool {
+	if cfg.Getenv == nil {
+		cfg.Getenv = os.Getenv
+	}
+	cfg.Endpoints = respell(cfg.Endpoints, canonical)
+	cfg.Prices = respell(cfg.Prices, func(name string) string {
+		if provider, model, ok := strings.Cut(name, ":"); ok {
+			return canonical(provider) + ":" + model
+		}
+		return name
+	})
+	p := &Pool{
+		cfg: cfg, timing: t, cache: cache{cfg.CacheDir},
+		budget: newBudget(cfg.MaxCost, cfg.Spent), services: map[string]*service{},
+	}
+	// Redact must know the keys of providers that are never called, too.
+	for _, preset := range presets {
+		p.service(preset.name)
+	}
+	for name := range cfg.Endpoints {
+		p.service(name)
+	}
+	return p
+}
+
+// respell returns a copy of m that also answers to each key's canonical spelling.
+func respell[V any](m map[string]V, spell func(string) string) map[string]V {
+	out := make(map[string]V, len(m))
+	for name, v := range m {
+		out[spell(name)] = v
+	}
+	for name, v := range m {
+		out[name] = v
+	}
+	return out
+}
+
+func (p *Pool) service(provider string) *service {
+	name := canonical(provider)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.services[name]
+	if s == nil {
+		s = newService(resolve(name, p.cfg), p.timing)
+		p.services[name] = s
+		p.secrets = withSecrets(p.secrets, s.secrets)
+	}
+	return s
+}
+
+// Check reports why m cannot be called, without calling it. The key is tested
+// last, and its errors match [ErrNoKey].
+func (p *Pool) Check(m Model) error {
+	m = m.tidy()
+	s := p.service(m.Provider)
+	if s.err != nil {
+		return s.err
+	}
+	if err := m.check(); err != nil {
+		return err
+	}
+	if err := p.checkPrice(m); err != nil {
+		return err
+	}
+	return s.keyErr
+}
+
+// Limit returns the ceiling of calls in flight to a provider.
+func (p *Pool) Limit(provider string) int { return p.service(provider).Concurrency }
+
+// Spent returns what has been counted against the budget, in US dollars:
+// Config.Spent, known costs, and estimates for calls that gave no usage.
+func (p *Pool) Spent() float64 { return p.budget.total() }
+
+// Warnings lists what went wrong without failing a call, each thing once.
+func (p *Pool) Warnings() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Sorted(slices.Values(p.warnings))
+}
+
+func (p *Pool) warn(message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.warnings, message) {
+		p.warnings = append(p.warnings, message)
+	}
+}

@@ -1,0 +1,142 @@
+package providers
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// A Price is in US dollars per million tokens.
+type Price struct {
+	Input  float64 `yaml:"input"`
+	Output float64 `yaml:"output"`
+	// Cached and CacheWrite are billed at the input rate when nil.
+	Cached     *float64 `yaml:"cached"`
+	CacheWrite *float64 `yaml:"cache_write"`
+}
+
+// A tariff is a price with every rate filled in.
+type tariff struct {
+	input, cached, write, output float64
+	long                         tier
+}
+
+// A tier multiplies the rates of a whole call whose input is above a size.
+type tier struct {
+	above         int
+	input, output float64
+}
+
+// listPrice returns the list price as of January 2027. DeepSeek's is its peak price.
+func listPrice(model string) (tariff, bool) {
+	openAILong := tier{272_000, 2, 1.5}
+	switch model {
+	case "openai:gpt-5.6-terra":
+		return tariff{2, 0.2, 2.5, 12, openAILong}, true
+	case "openai:gpt-5.6-luna":
+		return tariff{0.2, 0.02, 0.25, 1.2, openAILong}, true
+	case "openai:gpt-6.1-terra":
+		return tariff{1, 0.05, 1.25, 5, openAILong}, true
+	case "openai:gpt-6.1-sol", "openai:gpt-6.2-sol":
+		return tariff{2, 0.1, 2.5, 10, openAILong}, true
+	case "openai:gpt-6-luna":
+		return tariff{0.1, 0.01, 0.125, 0.5, openAILong}, true
+	case "openai:gpt-5.4-mini":
+		return flat(0.75, 0.075, 4.5), true
+	case "openai:gpt-4.1-mini":
+		return flat(0.4, 0.1, 1.6), true
+	case "openai:text-embedding-3-small":
+		return flat(0.02, 0.02, 0), true
+	case "openai:text-embedding-3-large":
+		return flat(0.13, 0.13, 0), true
+	case "gemini:gemini-3.5-flash":
+		return flat(1.5, 0.15, 9), true
+	case "gemini:gemini-3.6-flash", "gemini:gemini-3.8-flash":
+		return flat(1.5, 0.15, 7.5), true
+	case "gemini:gemini-3.5-flash-lite":
+		return flat(0.3, 0.03, 2.5), true
+	case "gemini:gemini-3.1-pro-preview":
+		return tariff{2, 0.2, 2, 12, tier{200_000, 2, 1.5}}, true
+	case "gemini:gemini-embedding-001":
+		return flat(0.15, 0.15, 0), true
+	case "gemini:gemini-embedding-2":
+		return flat(0.2, 0.2, 0), true
+	case "deepseek:deepseek-v4-pro":
+		return flat(1.32, 0.044, 3.96), true
+	case "deepseek:deepseek-flash", "deepseek:deepseek-v4-flash":
+		return flat(0.3, 0.006, 1.2), true
+	case "anthropic:claude-opus-5-5":
+		return flat(4, 0.2, 20), true
+	case "anthropic:claude-sonnet-5-5":
+		return flat(2, 0.1, 10), true
+	case "anthropic:claude-haiku-5-5":
+		return tariff{0.1, 0.01, 0.1, 0.5, tier{100_000, 5, 5}}, true
+	}
+	return tariff{}, false
+}
+
+func flat(input, cached, output float64) tariff {
+	return tariff{input: input, cached: cached, write: input, output: output}
+}
+
+// Cost returns what t costs on m in US dollars, and whether m's price is known.
+func (p *Pool) Cost(m Model, t Tokens) (usd float64, known bool) {
+	price, known := p.tariff(m.tidy())
+	return price.cost(t), known
+}
+
+func (p *Pool) tariff(m Model) (tariff, bool) {
+	for _, name := range []string{m.String(), m.Name} {
+		if price, ok := p.cfg.Prices[name]; ok {
+			return price.tariff(), true
+		}
+	}
+	if builtin(m.Provider).local {
+		return tariff{}, true
+	}
+	return listPrice(m.Provider + ":" + undated(strings.TrimPrefix(m.Name, "models/")))
+}
+
+// undated drops a snapshot's date, as in gpt-4.1-mini-2025-04-14.
+func undated(name string) string {
+	const layout = "-2006-01-02"
+	if cut := len(name) - len(layout); cut > 0 && name[cut] == '-' {
+		if _, err := time.Parse(layout, name[cut:]); err == nil {
+			return name[:cut]
+		}
+	}
+	return name
+}
+
+func (p Price) tariff() tariff {
+	t := flat(p.Input, p.Input, p.Output)
+	if p.Cached != nil {
+		t.cached = *p.Cached
+	}
+	if p.CacheWrite != nil {
+		t.write = *p.CacheWrite
+	}
+	return t
+}
+
+func (p *Pool) checkPrice(m Model) error {
+	t, known := p.tariff(m)
+	if !known && p.cfg.MaxCost > 0 {
+		return fmt.Errorf("a budget needs the price of %s. Add it to exp.yaml, in US dollars per million tokens:\n"+
+			"  prices:\n    %q: {input: 1.00, output: 4.00}", m, m.String())
+	}
+	if !(min(t.input, t.cached, t.write, t.output) >= 0) || math.IsInf(t.input+t.cached+t.write+t.output, 0) {
+		return fmt.Errorf("the price of %s must be a number, zero or more", m)
+	}
+	return nil
+}
+
+func (t tariff) cost(n Tokens) float64 {
+	in := float64(n.Input)*t.input + float64(n.CachedInput)*t.cached + float64(n.CacheWrite)*t.write
+	out := float64(n.produced()) * t.output
+	if t.long.above > 0 && n.prompt() > t.long.above {
+		in, out = in*t.long.input, out*t.long.output
+	}
+	return (in + out) / 1e6
+}
