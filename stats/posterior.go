@@ -5,7 +5,7 @@ import "math"
 // An atom is a value and how many observations, real or pseudo, stand on it.
 type atom struct{ value, weight float64 }
 
-// A posterior is the Bayesian bootstrap of a mean (Rubin 1981): the atoms'
+// A posterior is the Bayesian bootstrap of a mean: the atoms'
 // values averaged under Dirichlet weights.
 type posterior struct {
 	atoms    []atom // values are relative to mean

@@ -63,7 +63,7 @@ func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 // repeats averaged.
 type pair struct{ a, b [][]float64 }
 
-// armPairs pairs each arm with up to ten others, on the episodes where both
+// armPairs pairs each arm with a spread of the others, on the episodes where both
 // have every dimension.
 func armPairs(t testing.TB, name string) []pair {
 	var pairs []pair
