@@ -77,11 +77,9 @@ func (a *Archive) SaveManifest() error {
 
 // SaveResults writes the scores and the summary, which follow from the journal.
 func (a *Archive) SaveResults(t *Tally, r *Report) error {
-	summary := *r
-	summary.Archive = "" // folders move
 	return cmp.Or(
 		a.WriteFile(ScoresFile, t.WriteScores),
-		a.WriteFile(SummaryFile, func(w io.Writer) error { return WriteJSON(w, summary) }),
+		a.WriteFile(SummaryFile, func(w io.Writer) error { return WriteJSON(w, r) }),
 	)
 }
 

@@ -13,6 +13,8 @@ import (
 type ArmSummary struct {
 	Name  string `json:"name"`
 	Label string `json:"label,omitempty"`
+	// Roles are those that make the arm's output.
+	Roles []string `json:"roles,omitempty"`
 	// Planned is the sum of Scored, Failed, Unscored and Unfinished.
 	Planned int `json:"planned"`
 	Scored  int `json:"scored"`
@@ -58,7 +60,7 @@ type Level struct {
 }
 
 func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
-	s := ArmSummary{Name: arm.Name, Label: arm.Label, Planned: len(arm.rows)}
+	s := ArmSummary{Name: arm.Name, Label: arm.Label, Roles: arm.Roles, Planned: len(arm.rows)}
 	if m := t.Manifest; arm.Name != SelectionArm && m.Episodes != nil && m.Kind != Table {
 		s.Planned = max(s.Planned, *m.Episodes*m.Repeats)
 	}

@@ -43,6 +43,7 @@ type row struct {
 	rejected            int // replies of judges
 	making              meter
 	paid                meter
+	settled             int64 // the part of paid's cost that is final
 	millis              float64
 	length              int
 	output, requests    uint64 // hashes; 0 for none
@@ -90,6 +91,9 @@ func (t *Tally) Add(trial *Trial) error {
 		r.requests += maphash.String(t.seed, trial.Calls[i].Request)
 		t.call(r, &trial.Calls[i])
 	}
+	if trial.Output != "" {
+		r.settled = r.paid.nanoUSD
+	}
 	for _, s := range trial.Scorings {
 		for i := range s.Calls {
 			t.call(r, &s.Calls[i])
@@ -102,6 +106,9 @@ func (t *Tally) Add(trial *Trial) error {
 				return err
 			}
 		}
+	}
+	if trial.Unfinished == "" {
+		r.settled = r.paid.nanoUSD
 	}
 	if len(trial.Groups) > 0 {
 		t.groups[trial.Episode] = trial.Groups
@@ -171,14 +178,13 @@ func (t *Tally) Value(arm, episode, dimension string) (float64, bool) {
 	return m.value(), m.n > 0
 }
 
-// Spent is the known cost, in US dollars, of the finished trials.
+// Spent is what a budget counts, in US dollars, for the calls that a resume does not
+// replay: all of a finished trial's, and those that made an output.
 func (t *Tally) Spent() float64 {
 	var m meter
 	for _, arm := range t.arms {
 		for _, r := range arm.rows {
-			if r.unfinished == "" {
-				m.add(r.paid)
-			}
+			m.nanoUSD += r.settled
 		}
 	}
 	return float64(m.nanoUSD) / 1e9

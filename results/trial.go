@@ -68,8 +68,10 @@ type Call struct {
 	Rejected string `json:"rejected,omitempty"`
 	Tokens   Tokens `json:"tokens"`
 	// Cost is in US dollars, and nil when unknown.
-	Cost   *float64 `json:"cost_usd"`
-	Millis float64  `json:"ms"`
+	Cost *float64 `json:"cost_usd"`
+	// Estimate is what the budget counted for a call whose cost is unknown.
+	Estimate float64 `json:"estimate_usd,omitempty"`
+	Millis   float64 `json:"ms"`
 	// Cached marks a call that an earlier run paid for.
 	Cached bool `json:"cached,omitempty"`
 }

@@ -25,6 +25,7 @@ func (m *meter) count(c *Call) {
 	m.out += c.Tokens.Out()
 	if c.Cost == nil {
 		m.unpriced++
+		m.nanoUSD += int64(math.Round(c.Estimate * 1e9)) // for the budget only
 	} else {
 		m.nanoUSD += int64(math.Round(*c.Cost * 1e9))
 	}

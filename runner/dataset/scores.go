@@ -15,6 +15,7 @@ type ScoreRow struct {
 	Rater, Repeat           string // empty if the table has no such column
 	Score                   float64
 	Missing                 bool // the row has no score: count it, but do not use Score
+	Failed                  bool // it is missing because the arm gave no output
 	Line                    int
 	Extra                   Row // the whole row, for other columns: Extra.Get("language")
 }
@@ -78,6 +79,8 @@ func (c *scoreReader) read(row Row) (s ScoreRow, err error) {
 		err = row.Errorf("the arm is empty")
 	case s.Dimension == "":
 		err = row.Errorf("the dimension is empty")
+	case strings.EqualFold(cell, "failed"):
+		s.Missing, s.Failed = true, true
 	case IsMissing(cell):
 		s.Missing = true
 	default:

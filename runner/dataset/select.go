@@ -40,8 +40,26 @@ type filter struct {
 	values seen
 }
 
-func parseFilters(conditions []string) ([]*filter, error) {
-	var filters []*filter
+// Conditions are the filters of [Set.Where], for rows of a table.
+type Conditions []*filter
+
+// Fields lists the fields that the conditions name.
+func (c Conditions) Fields() []string {
+	var fields []string
+	for _, f := range c {
+		fields = append(fields, f.field)
+	}
+	return fields
+}
+
+// Match reports whether the row meets the conditions.
+func (c Conditions) Match(row Row) bool {
+	return !slices.ContainsFunc(c, func(f *filter) bool { return !f.wants(row.Get(f.field)) })
+}
+
+// ParseConditions reads conditions of the form FIELD=VALUE.
+func ParseConditions(conditions []string) (Conditions, error) {
+	var filters Conditions
 	for _, condition := range conditions {
 		field, value, ok := strings.Cut(condition, "=")
 		if !ok || blank(field) {
@@ -63,6 +81,10 @@ func (f *filter) matches(e Episode) bool {
 	}
 	f.known = f.known || raw != ""
 	f.values.add(value)
+	return f.wants(value)
+}
+
+func (f *filter) wants(value string) bool {
 	return slices.ContainsFunc(f.wanted, func(want string) bool { return strings.EqualFold(want, value) })
 }
 
@@ -74,7 +96,7 @@ func (s *Set) Where(conditions []string) (*Set, error) {
 	if len(conditions) == 0 {
 		return s, nil
 	}
-	filters, err := parseFilters(conditions)
+	filters, err := ParseConditions(conditions)
 	if err != nil {
 		return nil, err
 	}

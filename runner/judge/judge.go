@@ -31,13 +31,15 @@ var instructions string
 func New(r *Rubric) score.Scorer {
 	judged := r.judged()
 	system, schema := r.system(), r.schema()
-	weights, _ := json.Marshal(r.Dimensions) // checked numbers and strings always encode
+	var weights []float64
+	r.root().walk("", func(c Criterion, _ string) { weights = append(weights, c.weight()) })
 	fields := slices.Clone(r.Context)
 	return score.Scorer{
 		Name:       cmp.Or(r.Name, Role),
 		Dimensions: r.dimensions(),
-		Definition: fmt.Sprintf("%s\n%s\n%q\n%s", system, schema, fields, weights),
+		Definition: fmt.Sprintf("%s\n%s\n%q\n%v", system, schema, fields, weights),
 		Roles:      []string{Role},
+		Context:    fields,
 		Score: func(ctx context.Context, in score.Input) ([]results.Score, error) {
 			var given map[string]finding
 			accept := func(reply string) (err error) {

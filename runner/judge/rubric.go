@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/exp/exp/results"
-	"github.com/exp/exp/runner/internal/yamlfile"
+	"github.com/exp/exp/runner/internal/textfile"
 )
 
 // maxCriteria keeps a reply within what services accept as one schema.
@@ -22,6 +22,8 @@ type Rubric struct {
 	// Context lists the episode's fields that the judge is shown beside the output.
 	Context    []string    `yaml:"context"`
 	Dimensions []Criterion `yaml:"dimensions"`
+	// Text is the file that the rubric was read from.
+	Text string `yaml:"-"`
 
 	low, high int // the levels, which all criteria share
 }
@@ -40,8 +42,12 @@ type Criterion struct {
 
 // ParseRubric reads a rubric file. The file's name is used in errors.
 func ParseRubric(file string, data []byte) (*Rubric, error) {
-	var r Rubric
-	if err := yamlfile.Decode(file, data, &r); err != nil {
+	text, err := textfile.Decode(file, data)
+	if err != nil {
+		return nil, err
+	}
+	r := Rubric{Text: text}
+	if err := textfile.YAML(file, data, &r); err != nil {
 		return nil, err
 	}
 	if len(r.Dimensions) == 0 {

@@ -9,12 +9,9 @@ import (
 	"slices"
 	"strings"
 	"text/template"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/textfile"
 )
 
 // A Template is a parsed prompt. It is safe for concurrent use.
@@ -30,11 +27,10 @@ var bare = regexp.MustCompile(`\{\{\s*([\pL_][\pL\pN_.]*)\s*\}\}`)
 
 // Parse reads a prompt file. The name is used in errors.
 func Parse(name string, data []byte) (*Template, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) {
-		return nil, fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", name)
+	text, err := textfile.Decode(name, data)
+	if err != nil {
+		return nil, err
 	}
-	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	source := bare.ReplaceAllStringFunc(text, func(action string) string {
 		word := bare.FindStringSubmatch(action)[1]
 		if slices.Contains([]string{"end", "else", "break", "continue"}, word) {
@@ -49,13 +45,8 @@ func Parse(name string, data []byte) (*Template, error) {
 	return &Template{Text: text, tmpl: tmpl, uses: findUses(tmpl)}, nil
 }
 
-// Fields lists the names that the prompt cannot do without. A name that it
-// tests with "if" or "with" may be missing.
-func (t *Template) Fields() []string {
-	return slices.DeleteFunc(t.Names(), func(name string) bool { return t.uses[name].optional })
-}
-
-// Names lists every name that the prompt reads.
+// Names lists every name that the prompt reads. One that it tests with "if" or
+// "with" may be missing from an episode.
 func (t *Template) Names() []string { return slices.Sorted(maps.Keys(t.uses)) }
 
 // Render fills in the prompt. Vars come before the episode's fields. The system
@@ -90,22 +81,49 @@ func execute(tmpl *template.Template, data map[string]any) (string, error) {
 	return strings.TrimSpace(b.String()), err
 }
 
-// Check finds what [Template.Fields] cannot: a missing key inside one of the
-// episode's JSON fields. Vars names the values that are not known yet.
-func (t *Template) Check(e dataset.Episode, vars []string) error {
+// Check reports, without rendering where it need not, whether the prompt can be
+// filled in from every episode. Vars names the values that come at run time.
+func (t *Template) Check(data *dataset.Set, vars []string) error {
+	name := t.tmpl.Name()
+	first, err := data.At(0)
+	if err != nil {
+		return err
+	}
+	for _, field := range slices.Concat(first.Fields(), vars) {
+		if _, used := t.uses[field]; !used && strings.Contains(strings.ReplaceAll(t.Text, "{{", ""), "{"+field+"}") {
+			return fmt.Errorf("%s: {%s} would be sent as it stands; write {{.%[2]s}}", name, field)
+		}
+	}
+	if len(t.uses) == 0 {
+		return fmt.Errorf("%s uses no field, so every episode would get the same prompt; write one as {{.name}}, from: %s", name, strings.Join(first.Fields(), ", "))
+	}
+	required := slices.DeleteFunc(t.Names(), func(n string) bool { return t.uses[n].optional || slices.Contains(vars, n) })
+	if err := data.Require(required...); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return t.rehearse(data, vars)
+}
+
+// rehearse finds keys that are missing inside JSON fields.
+func (t *Template) rehearse(data *dataset.Set, vars []string) error {
 	standIns, looksInside := map[string]string{}, false
 	for name, use := range t.uses {
 		if !slices.Contains(vars, name) {
 			looksInside = looksInside || use.inside
-		} else if standIns[name] = name; use.inside && !use.optional {
+		} else if standIns[name] = ""; use.inside && !use.optional {
 			return nil // its shape is known only at run time
 		}
 	}
 	if !looksInside {
 		return nil
 	}
-	if _, _, err := t.Render(e, standIns); err != nil {
-		return fmt.Errorf("%s: %w", e.Source, err)
+	for e, err := range data.All() {
+		if err == nil {
+			_, _, err = t.Render(e, standIns)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", e.Source, err)
+		}
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func (c *Caller) Step(ctx context.Context, step, role string, req providers.Requ
 		record := results.Call{
 			Role: role, Step: step, Model: model.String(), Served: call.Served,
 			Request: call.Request, Settings: call.Settings, Reply: call.Text, Rejected: call.Rejected,
-			Tokens: results.Tokens(call.Tokens), Cost: call.Cost, Millis: Millis(call.Latency), Cached: call.Cached,
+			Tokens: results.Tokens(call.Tokens), Cost: call.Cost, Estimate: call.Estimate,
+			Millis: Millis(call.Latency), Cached: call.Cached,
 		}
 		if step != "" {
 			record.System, record.Prompt = req.System, req.Prompt

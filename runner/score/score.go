@@ -29,6 +29,8 @@ type Scorer struct {
 	Roles []string
 	// Fields lists what the scorer needs every episode to have.
 	Fields []string
+	// Context lists what it shows a model of those episodes that have it.
+	Context []string
 	// PerItem scores each item of an output that is a JSON list on its own.
 	PerItem bool
 	// Score leaves out a dimension that does not apply to the output. An error

@@ -1,6 +1,4 @@
-// Package yamlfile reads the YAML that users write, strictly: a misspelt key is
-// an error with its line.
-package yamlfile
+package textfile
 
 import (
 	"bytes"
@@ -13,8 +11,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Decode fills v from the one document in data. Errors start with the name.
-func Decode[T any](name string, data []byte, v *T) error {
+// YAML fills v from the one document in data, strictly: a misspelt key is an
+// error with its line. Errors start with the name.
+func YAML[T any](name string, data []byte, v *T) error {
 	dec := yaml.NewDecoder(bytes.NewReader(data))
 	dec.KnownFields(true)
 	if err := dec.Decode(v); err != nil && !errors.Is(err, io.EOF) {

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// USD spells an amount with enough digits that a small one is not zero.
+func USD(amount float64) string {
+	if amount > 0 && amount < 0.1 {
+		return "$" + strconv.FormatFloat(amount, 'f', min(1-int(math.Floor(math.Log10(amount))), 9), 64)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
+
+func cost(amount *float64) string {
+	if amount == nil {
+		return "unknown"
+	}
+	return USD(*amount)
+}
+
+func number(v float64) string { return strings.TrimPrefix(signed(v), "+") }
+
+// signed never rounds to zero what is not zero: which side of zero a bound is on is the verdict.
+func signed(v float64) string {
+	digits := 2
+	for v != 0 && digits < 9 && math.Abs(v) < 0.5*math.Pow10(-digits) {
+		digits++
+	}
+	if v == 0 {
+		return "0.00"
+	}
+	return fmt.Sprintf("%+.*f", digits, v)
+}
+
+func count(n int) string {
+	s := strconv.Itoa(n)
+	for i := len(s) - 3; i > 0; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+func duration(millis float64) string {
+	d := time.Duration(millis * float64(time.Millisecond))
+	if d < time.Second {
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	}
+	return d.Round(100 * time.Millisecond).String()
+}

@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/stats"
+)
+
+// Write prints a run's report.
+func Write(w io.Writer, f Format, r *results.Report) error { return write(w, f, r, (*document).run) }
+
+func (d *document) run(r *results.Report) {
+	d.add(title(subject(r)))
+	if r.Status != results.Complete {
+		d.add(lead{unfinished(r), bad})
+	}
+	if s := r.Selection; s != nil && s.Selected == 0 && r.Status == results.Complete && s.Scored > 0 {
+		d.add(lead{value: fmt.Sprintf("Nothing was selected: no episode scored below %g. The %d scores run from %s to %s, with a median of %s.",
+			s.Below, s.Scored, number(s.Lowest), number(s.Highest), number(s.Median))})
+	} else {
+		for _, c := range r.Comparisons() {
+			d.comparison(r, c)
+		}
+		d.arms(r)
+	}
+	if len(r.Warnings) > 0 {
+		d.add(warnings(r.Warnings))
+	}
+	d.footer(r)
+}
+
+func subject(r *results.Report) string {
+	s := r.Name + " on " + r.Dataset.Name
+	if sel := r.Selection; sel != nil && sel.Selected > 0 {
+		s += fmt.Sprintf(": %d of %d judged episodes selected, scoring below %g", sel.Selected, sel.Scored, sel.Below)
+	}
+	return s
+}
+
+func unfinished(r *results.Report) string {
+	if r.Status == results.Running {
+		return "Still running. The figures cover only the trials that have finished."
+	}
+	why := strings.TrimSuffix(cmp.Or(r.Stopped, "the process ended early"), ".")
+	return fmt.Sprintf("Incomplete: %s. The figures cover only the trials that finished.", why)
+}
+
+func (d *document) comparison(r *results.Report, c *results.Comparison) {
+	if c.Overall == nil && r.Status != results.Complete {
+		return
+	}
+	d.add(lead{Verdict(c), toneOf(cmp.Or(c.Overall, &results.Delta{}).Verdict)})
+	if rows := dimensionRows(c); len(rows) > 0 {
+		d.add(deltaTable("", rows))
+	}
+	if rows := groupRows(c); len(rows) > 0 {
+		d.add(deltaTable("overall, by", rows))
+	}
+	if c.Pairs == 0 {
+		return
+	}
+	moved := lines{fmt.Sprintf("Episodes: %d better, %d tied, %d worse", c.Episodes.Better, c.Episodes.Tied, c.Episodes.Worse)}
+	if len(c.Gains) > 0 {
+		moved = append(moved, "Biggest gains: "+listChanges(c.Gains))
+	}
+	if len(c.Regressions) > 0 {
+		moved = append(moved, "Biggest regressions: "+listChanges(c.Regressions))
+	}
+	d.add(moved)
+}
+
+// Verdict puts a comparison's result in a sentence.
+func Verdict(c *results.Comparison) string {
+	a, b, o := c.Contrast.A, c.Contrast.B, c.Overall
+	if o == nil {
+		return fmt.Sprintf("No verdict: no episode has an overall score in both %s and %s.", a, b)
+	}
+	figures := fmt.Sprintf("overall %s (95%% interval %s, %s)", signed(o.Delta), interval(*o), results.Plural(o.N, "episode", "episodes"))
+	switch {
+	case o.Verdict == results.Better || o.Verdict == results.Worse:
+		return fmt.Sprintf("%s is %s than %s: %s.", b, o.Verdict, a, figures)
+	case o.WithFailures != nil && (o.Low > 0 || o.High < 0):
+		return fmt.Sprintf("Inconclusive: %s, but not once failed outputs count as the lowest score.", figures)
+	case c.Power == nil:
+		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes.", figures, stats.MinEpisodes)
+	}
+	needed := "about " + count(c.Power.Episodes)
+	if c.Power.Episodes >= stats.MaxNeeded {
+		needed = "over a million"
+	}
+	if o.N < stats.MinEpisodes {
+		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes; %s would settle a difference of %s.",
+			figures, stats.MinEpisodes, needed, number(c.Power.Effect))
+	}
+	return fmt.Sprintf("Inconclusive: %s. This run could have seen a difference of %s; %s episodes would settle one of %s.",
+		figures, number(c.Power.Detectable), needed, number(c.Power.Effect))
+}
+
+func listChanges(changes []results.Change) string {
+	var parts []string
+	for _, c := range changes {
+		parts = append(parts, fmt.Sprintf("%s (%s → %s)", c.Episode, number(c.A), number(c.B)))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// arms accounts for every planned trial, beside what each arm costs to run.
+func (d *document) arms(r *results.Report) {
+	if r.Kind == results.Table {
+		return
+	}
+	t := table{align: "lrrrrrrrl", header: []string{"arm", "planned", "scored", "failed", "unscored", "tokens", "cost", "latency", ""}}
+	for _, a := range r.Arms {
+		if a.Name != results.SelectionArm && a.Planned > 0 {
+			t.rows = append(t.rows, cells(a.Name, count(a.Planned), count(a.Scored), count(a.Failed), count(a.Unscored),
+				count(a.Usage.InputTokens+a.Usage.OutputTokens), cost(a.Usage.Cost), duration(a.Millis), describe(r, a)))
+		}
+	}
+	if len(t.rows) > 0 {
+		d.add(t)
+	}
+}
+
+func describe(r *results.Report, a results.ArmSummary) string {
+	var models []string
+	for _, role := range a.Roles {
+		if i := slices.IndexFunc(r.Models, func(m results.RoleModel) bool { return m.Role == role }); i >= 0 && !strings.HasPrefix(r.Models[i].Model, "offline:") {
+			models = append(models, r.Models[i].Model)
+		}
+	}
+	if len(models) == 0 {
+		return a.Label
+	}
+	return strings.TrimSpace(a.Label + " (" + strings.Join(slices.Compact(models), ", ") + ")")
+}
+
+func (d *document) footer(r *results.Report) {
+	if r.Kind == results.Table {
+		return
+	}
+	u := r.Usage
+	spent := fmt.Sprintf("This run: %s, %s tokens, cost %s", results.Plural(u.Calls, "call", "calls"), count(u.InputTokens+u.OutputTokens), cost(u.Cost))
+	if u.Cached > 0 {
+		spent += fmt.Sprintf("; %s more from the cache", count(u.Cached))
+	}
+	for _, m := range r.Models {
+		if m.Role == "judge" {
+			spent += "; judged by " + m.Model
+		}
+	}
+	end := lines{spent}
+	if r.Archive != "" {
+		end = append(end, "Archive: "+r.Archive)
+	}
+	if r.Status == results.Incomplete {
+		resume := "To finish: exp resume " + r.ID
+		if strings.Contains(r.Stopped, "budget") {
+			resume += " --max-cost USD (a higher cap for the whole run)"
+		}
+		end = append(end, resume)
+	}
+	d.add(end)
+}

@@ -1,0 +1,189 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/prompt"
+	"github.com/exp/exp/runner/score"
+)
+
+// A job is a plan with its models and prompts, checked as far as is free.
+type job struct {
+	*Setup
+	data      *dataset.Set
+	selection *arm // nil without --below
+	arms      []*arm
+	contrasts []results.Contrast
+	models    map[string]providers.Model
+}
+
+type arm struct {
+	Arm
+	steps   map[string]step
+	scorers []score.Bound
+	// slots bounds a treatment that no provider's limit holds back.
+	slots chan struct{}
+}
+
+type step struct {
+	Step
+	template *prompt.Template
+}
+
+// ownCodeAtOnce is the default concurrency of treatments that call no model through exp.
+const ownCodeAtOnce = 8
+
+func newJob(s *Setup) (*job, error) {
+	planner := planners[s.Kind]
+	if planner == nil {
+		return nil, fmt.Errorf("this program cannot run a %q", s.Kind)
+	}
+	plan, err := planner(s)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Setup: s, data: plan.Data, contrasts: plan.Contrasts}
+	arms := plan.Arms
+	if plan.Selection != nil {
+		arms = append([]Arm{*plan.Selection}, arms...)
+	}
+	if err := j.bindRoles(arms); err != nil {
+		return nil, err
+	}
+	for _, a := range arms {
+		bound, err := j.bindArm(a)
+		if err != nil {
+			return nil, err
+		}
+		j.arms = append(j.arms, bound)
+	}
+	if plan.Selection != nil {
+		j.selection, j.arms = j.arms[0], j.arms[1:]
+	}
+	return j, j.checkData()
+}
+
+// allArms is the arms with the selection, if any, before them.
+func (j *job) allArms() []*arm {
+	if j.selection == nil {
+		return j.arms
+	}
+	return append([]*arm{j.selection}, j.arms...)
+}
+
+func (a Arm) stepRoles() []string {
+	var roles []string
+	for _, step := range a.Steps {
+		if !slices.Contains(roles, step.Role) {
+			roles = append(roles, step.Role)
+		}
+	}
+	return roles
+}
+
+func (j *job) bindRoles(arms []Arm) error {
+	var used []string
+	for _, a := range arms {
+		used = append(used, a.stepRoles()...)
+		for _, s := range a.Scorers {
+			used = append(used, s.Roles...)
+		}
+	}
+	slices.Sort(used)
+	used = slices.Compact(used)
+	roles := config.Roles{Flags: j.Models, Getenv: j.Getenv, Config: j.Config, Defaults: j.defaults.Models}
+	for _, flag := range j.Models {
+		role, model := config.SplitFlag(flag)
+		_, known := j.defaults.Models[role]
+		if _, configured := j.Config.Models[role]; model == "" || role != "" && !known && !configured && !slices.Contains(used, role) {
+			return fmt.Errorf("--model %q: write [ROLE=]PROVIDER:MODEL, with a role of this run: %s", flag, strings.Join(used, ", "))
+		}
+	}
+	// A first try never spends money, whatever keys are in the environment.
+	if j.resumed == nil && j.dataset.Name == SampleName && len(j.Models) == 0 && !slices.ContainsFunc(used, roles.Named) {
+		j.Offline = true
+	}
+	if j.Offline && example.StandIn == nil {
+		return errors.New("this program has no offline stand-ins")
+	}
+	j.models = map[string]providers.Model{}
+	for _, role := range used {
+		model, err := j.model(roles, role)
+		if err != nil {
+			return err
+		}
+		j.models[role] = model
+	}
+	return nil
+}
+
+func (j *job) model(roles config.Roles, role string) (providers.Model, error) {
+	if j.Offline {
+		return providers.Model{Provider: "offline", Name: role}, nil
+	}
+	if j.resumed != nil {
+		// The shell that resumes need not have the variables that chose the model.
+		if m, ok := j.resumed.Manifest.Models[role]; ok {
+			return providers.Model(m), nil
+		}
+	}
+	return roles.Bind(role)
+}
+
+// checkModels asks the pool about every role. A dry run needs no keys.
+func (j *job) checkModels(pool *providers.Pool, needKeys bool) error {
+	if j.Offline {
+		return nil
+	}
+	var errs []error
+	for _, role := range slices.Sorted(maps.Keys(j.models)) {
+		if err := pool.Check(j.models[role]); err != nil && (needKeys || !errors.Is(err, providers.ErrNoKey)) {
+			errs = append(errs, fmt.Errorf("the role %s (%s): %w", role, j.models[role], err))
+		}
+	}
+	if err := errors.Join(errs...); errors.Is(err, providers.ErrNoKey) {
+		return fmt.Errorf("%w\nChoose other models with --model [ROLE=]PROVIDER:MODEL, or try it for free with --offline", err)
+	}
+	return errors.Join(errs...)
+}
+
+func (j *job) bindArm(a Arm) (*arm, error) {
+	bound := &arm{Arm: a, steps: map[string]step{}}
+	for _, s := range a.Steps {
+		if s.Name == "" || s.Role == "" || s.Prompt == "" && s.Flag == "" {
+			return nil, fmt.Errorf("each step of arm %s needs a Name, a Role and a Prompt", a.Name)
+		}
+		t, err := j.template(s)
+		if err != nil {
+			return nil, err
+		}
+		bound.steps[s.Name] = step{s, t}
+	}
+	if len(a.Steps) == 0 {
+		bound.slots = make(chan struct{}, cmp.Or(j.Concurrency, ownCodeAtOnce))
+	}
+	taken := map[string]bool{}
+	for _, s := range a.Scorers {
+		b, err := s.Bind(j.models)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range s.Dimensions {
+			if taken[d.Name] {
+				return nil, fmt.Errorf("two scorers of arm %s give a score named %q", a.Name, d.Name)
+			}
+			taken[d.Name] = true
+		}
+		bound.scorers = append(bound.scorers, b)
+	}
+	return bound, nil
+}

@@ -1,0 +1,116 @@
+// Package config reads exp.yaml and binds roles to models.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner/internal/textfile"
+	"github.com/exp/exp/runner/score"
+)
+
+// File is the name of the settings file, whose folder is the project's root.
+const File = "exp.yaml"
+
+// A Config is a project's settings. Its paths are relative to Root.
+type Config struct {
+	Root string `yaml:"-"`
+
+	Data    string `yaml:"data"`
+	Results string `yaml:"results"`
+	// Models is by role. The key "default" covers roles that have no entry.
+	Models    map[string]Model              `yaml:"models"`
+	Providers map[string]providers.Endpoint `yaml:"providers"`
+	Prices    map[string]providers.Price    `yaml:"prices"`
+	Stages    []Stage                       `yaml:"stages"`
+}
+
+// A Stage is a field that holds one pipeline step's output, and how to score it.
+type Stage struct {
+	Name string `yaml:"name"`
+	// Field and Rubric default to the stage's name.
+	Field  string `yaml:"field"`
+	Rubric string `yaml:"rubric"`
+	// Context replaces the rubric's list of fields that the judge is shown.
+	Context []string `yaml:"context"`
+	// Whole judges a list as one text, not item by item.
+	Whole  bool         `yaml:"whole"`
+	Checks []score.Spec `yaml:"checks"`
+}
+
+// Load reads the exp.yaml in dir or the nearest folder above it, within the
+// same repository. With none, it returns empty settings rooted at dir.
+func Load(dir string) (*Config, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	for root := dir; ; root = filepath.Dir(root) {
+		path := filepath.Join(root, File)
+		data, err := os.ReadFile(path)
+		if err == nil {
+			return Parse(path, data)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if exists(filepath.Join(root, "exp.yml")) {
+			return nil, fmt.Errorf("%s has exp.yml; rename it to %s", root, File)
+		}
+		if exists(filepath.Join(root, ".git")) || root == filepath.Dir(root) {
+			return &Config{Root: dir}, nil
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Parse reads the settings that were found at path.
+func Parse(path string, data []byte) (*Config, error) {
+	c := &Config{Root: filepath.Dir(path)}
+	if err := textfile.YAML(path, data, c); err != nil {
+		return nil, err
+	}
+	seen := map[string]bool{"": true}
+	for _, s := range c.Stages {
+		if seen[s.Name] {
+			return nil, fmt.Errorf("%s: each stage needs a name of its own, and one has %q", path, s.Name)
+		}
+		seen[s.Name] = true
+	}
+	return c, nil
+}
+
+// Path resolves a path that the settings gave.
+func (c *Config) Path(path string) string { return Join(c.Root, path) }
+
+// ResultsDir is the folder of the project's archives.
+func (c *Config) ResultsDir() string {
+	if c.Results == "" {
+		return c.Path("results")
+	}
+	return c.Path(c.Results)
+}
+
+// Join resolves a path against dir, unless it is absolute.
+func Join(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// Pool returns the settings for model calls, with the user's cache.
+func (c *Config) Pool(getenv func(string) string) providers.Config {
+	p := providers.Config{Endpoints: c.Providers, Prices: c.Prices, Getenv: getenv, CacheDir: getenv("EXP_CACHE_DIR")}
+	if dir, err := os.UserCacheDir(); p.CacheDir == "" && err == nil {
+		p.CacheDir = filepath.Join(dir, "exp", "calls")
+	}
+	return p
+}

@@ -1,0 +1,211 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
+)
+
+// interrupted is why a run that got a signal stopped.
+const interrupted = "interrupted"
+
+// An engine hands out a job's trials and records them.
+type engine struct {
+	*bench
+	archive *results.Archive
+	journal *results.Journal
+	workers int
+
+	mu    sync.Mutex
+	tally *results.Tally
+	// cutShort holds the unfinished trials of earlier attempts.
+	cutShort map[results.Key]*results.Trial
+	stuck    []*results.Trial // cut short again
+	progress Progress
+	// barren counts, by arm, the trials without a score; -1 once one has had a score.
+	barren  map[string]int
+	stopped string // why no more trials start
+}
+
+type task struct {
+	results.Key
+	arm   *arm
+	index int // of the episode
+}
+
+// trials takes each episode through each arm, skipping what is already done.
+// It goes episode by episode, so that a run cut short has whole pairs.
+func (e *engine) trials(ctx context.Context, phase string, data *dataset.Set, arms []*arm, repeats int) {
+	var todo []task
+	for i := range data.Len() {
+		for repeat := 1; repeat <= repeats; repeat++ {
+			for _, a := range arms {
+				if key := (results.Key{Episode: data.ID(i), Arm: a.Name, Repeat: repeat}); !e.tally.Finished(key) {
+					todo = append(todo, task{key, a, i})
+				}
+			}
+		}
+	}
+	if len(todo) == 0 {
+		return
+	}
+	total := data.Len() * repeats * len(arms)
+	e.progress = Progress{Phase: phase, Done: total - len(todo), Total: total, Cost: e.pool.Spent()}
+	e.Progress(e.progress)
+	next := func() (t task, ok bool) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.halted(ctx) != nil {
+			e.stopped = cmp.Or(e.stopped, interrupted)
+		}
+		if ok = len(todo) > 0 && e.stopped == ""; ok {
+			t, todo = todo[0], todo[1:]
+		}
+		return t, ok
+	}
+	var wg sync.WaitGroup
+	for range min(e.workers, len(todo)) {
+		wg.Go(func() {
+			for t, ok := next(); ok; t, ok = next() {
+				e.trial(ctx, data, t)
+			}
+		})
+	}
+	wg.Wait()
+	e.giveUp()
+}
+
+func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
+	episode, err := data.At(t.index)
+	if err != nil {
+		e.stop(err.Error())
+		return
+	}
+	record := &results.Trial{Key: t.Key, Groups: e.groups(episode)}
+	earlier := e.cutShort[t.Key]
+	if earlier != nil && earlier.Output != "" {
+		record.Output, record.Calls, record.Millis = earlier.Output, earlier.Calls, earlier.Millis
+	} else if err = e.treat(ctx, t.arm, episode, record); err == nil {
+		e.checkpoint(*record)
+	}
+	if err == nil && record.Failure == "" {
+		err = e.score(ctx, t.arm, episode, record)
+	}
+	if err != nil {
+		e.interrupt(record, earlier, err)
+	}
+	e.record(record)
+}
+
+// checkpoint saves an output that took long and that no cache holds.
+func (e *engine) checkpoint(record results.Trial) {
+	if record.Output != "" && len(record.Calls) == 0 && record.Millis >= score.Millis(100*time.Millisecond) {
+		record.Unfinished = "not yet scored"
+		e.record(&record)
+	}
+}
+
+// interrupt marks a trial for another attempt.
+func (e *engine) interrupt(record, earlier *results.Trial, err error) {
+	failure, ok := errors.AsType[*providers.Error](err)
+	if !ok {
+		record.Unfinished = interrupted
+		return
+	}
+	record.Unfinished = failure.Message
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if failure.Kind == providers.Halted {
+		e.stopped = cmp.Or(e.stopped, failure.Message)
+	} else if earlier != nil && earlier.Unfinished != interrupted {
+		e.stuck = append(e.stuck, record)
+	}
+}
+
+// giveUp leaves unscored the few trials that a service failed again on resume
+// without seeming to be down. Otherwise one bad request would keep a run open for ever.
+func (e *engine) giveUp() {
+	if e.stopped == "" && 10*len(e.stuck) <= e.progress.Done {
+		for _, record := range e.stuck {
+			if record.Output == "" {
+				s := e.archive.Manifest.Arm(record.Arm).Scorers[0]
+				record.Scorings = []results.Scoring{{Scorer: s.Name, Fingerprint: s.Fingerprint, Error: record.Unfinished}}
+			}
+			record.Unfinished = ""
+			e.record(record)
+		}
+	}
+	e.stuck = nil
+}
+
+func (e *engine) stop(why string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stopped = cmp.Or(e.stopped, why)
+}
+
+// record counts a trial only once it is on disk, so that totals match the journal.
+func (e *engine) record(t *results.Trial) {
+	err := e.journal.Append(t)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err == nil {
+		err = e.tally.Add(t)
+	}
+	if err != nil {
+		e.stopped = cmp.Or(e.stopped, "the archive cannot be written: "+err.Error())
+		e.pool.Halt(e.stopped)
+	} else if t.Unfinished == "" {
+		e.watch(t)
+		e.progress.Done++
+		e.progress.Cost = e.pool.Spent()
+		e.Progress(e.progress)
+	}
+}
+
+// watch stops a new run from paying its way through a dataset when an arm or
+// its judge plainly does not work. Resuming it goes on regardless.
+func (e *engine) watch(t *results.Trial) {
+	const patience = 30
+	cause := t.Failure
+	if i := slices.IndexFunc(t.Scorings, func(s results.Scoring) bool { return s.Error != "" && len(s.Scores) == 0 }); i >= 0 {
+		cause = t.Scorings[i].Error
+	}
+	if cause == "" || e.resumed != nil || e.barren[t.Arm] < 0 {
+		e.barren[t.Arm] = -1
+	} else if e.barren[t.Arm]++; e.barren[t.Arm] == patience && e.progress.Total > 2*e.workers {
+		e.stopped = cmp.Or(e.stopped, fmt.Sprintf("the first %d trials of %s all went wrong: %s", patience, t.Arm, cause))
+	}
+}
+
+// countWorkers keeps every provider's slots full. Under a budget it starts no
+// more trials than can finish, or all would stop halfway.
+func (e *engine) countWorkers() int {
+	slots := map[string]int{}
+	for _, m := range e.models {
+		if !e.Offline {
+			slots[m.Provider] = e.pool.Limit(m.Provider)
+		}
+	}
+	workers := max(2*runtime.GOMAXPROCS(0), len(e.arms)*cmp.Or(e.Concurrency, ownCodeAtOnce))
+	for _, n := range slots {
+		workers += 2 * n
+	}
+	if e.MaxCost > 0 && !e.Offline {
+		if est, err := e.estimate(e.pool); err == nil && est.Usage.Cost != nil && *est.Usage.Cost > e.MaxCost {
+			affordable := (e.MaxCost - e.pool.Spent()) / *est.Usage.Cost * float64(est.Trials)
+			workers = min(workers, max(int(affordable), len(e.arms)))
+		}
+	}
+	return workers
+}

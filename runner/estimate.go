@@ -1,0 +1,127 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/report"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
+)
+
+// Guesses, in tokens, at what cannot be known before a call.
+const (
+	typicalOutput = 500
+	perDimension  = 70
+	thinking      = 500
+)
+
+// DryRun checks all that [Run] would, but for keys, and estimates the calls and
+// their cost. It makes no call and writes nothing.
+func DryRun(o Options) (*results.Estimate, error) {
+	return withJob(o, nil, func(j *job) (*results.Estimate, error) {
+		pool := providers.NewPool(j.poolConfig())
+		if err := j.checkModels(pool, false); err != nil {
+			return nil, err
+		}
+		est, err := j.estimate(pool)
+		if err != nil {
+			return nil, err
+		}
+		if j.Offline {
+			est.Warnings = append(est.Warnings, offlineNotice)
+		}
+		if err := j.checkModels(pool, true); err != nil {
+			est.Warnings = append(est.Warnings, "A real run would stop: "+err.Error())
+		}
+		if cost := est.Usage.Cost; j.MaxCost > 0 && cost != nil && *cost > j.MaxCost {
+			est.Warnings = append(est.Warnings, fmt.Sprintf("The estimate is above the budget of %s.", report.USD(j.MaxCost)))
+		}
+		return est, nil
+	})
+}
+
+// needs adds up calls and tokens by role.
+type needs map[string]results.Usage
+
+func (n needs) add(role string, calls, in, out int) {
+	u := n[role]
+	u.Add(results.Usage{Calls: calls, InputTokens: calls * in, OutputTokens: calls * out})
+	n[role] = u
+}
+
+func (j *job) estimate(pool *providers.Pool) (*results.Estimate, error) {
+	est := &results.Estimate{
+		Name: j.Name, Status: "dry-run", Dataset: j.dataset, AtMost: j.selection != nil,
+		Episodes: min(j.data.Len(), cmp.Or(j.Episodes, j.data.Len())),
+		Usage:    results.Usage{Cost: new(0.0)}, Warnings: []string{},
+	}
+	n := needs{}
+	for i := range j.data.Len() {
+		e, err := j.data.At(i)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range j.allArms() {
+			if a == j.selection {
+				a.estimate(n, e, 1)
+				est.Trials++
+			} else if i < est.Episodes {
+				a.estimate(n, e, j.Repeats)
+				est.Trials += j.Repeats
+			}
+		}
+	}
+	for _, role := range slices.Sorted(maps.Keys(n)) {
+		u, model := n[role], j.models[role]
+		u.OutputTokens += u.Calls * thinking
+		if model.MaxTokens > 0 {
+			u.OutputTokens = min(u.OutputTokens, u.Calls*model.MaxTokens)
+		}
+		// One typical call is priced, since long prompts have rates of their own.
+		cost, known := pool.Cost(model, providers.Tokens{Input: u.InputTokens / u.Calls, Output: u.OutputTokens / u.Calls})
+		if known || j.Offline {
+			u.Cost = new(results.Round(cost * float64(u.Calls)))
+		}
+		est.Roles = append(est.Roles, results.RoleEstimate{Role: role, Model: model.String(), Usage: u})
+		est.Usage.Add(u)
+	}
+	return est, nil
+}
+
+// estimate takes each output to be as long as the stored one.
+func (a *arm) estimate(n needs, e dataset.Episode, repeats int) {
+	tokens := func(field string) int {
+		text, _ := e.Text(field) // a missing field adds nothing
+		return providers.EstimateTokens(text)
+	}
+	stored, _ := e.Text(a.Stored)
+	output := cmp.Or(providers.EstimateTokens(stored), typicalOutput)
+	for _, s := range a.steps {
+		in := providers.EstimateTokens(s.template.Text) + output*len(s.Vars)
+		for _, field := range without(s.template.Names(), s.Vars) {
+			in += tokens(field)
+		}
+		n.add(s.Role, repeats, in, output)
+	}
+	for _, s := range a.Scorers {
+		if len(s.Roles) == 0 {
+			continue
+		}
+		items := 1
+		if list, _ := score.Items(stored); s.PerItem {
+			items = max(len(list), 1)
+		}
+		in := providers.EstimateTokens(s.Definition) + output/items
+		for _, field := range slices.Concat(s.Fields, s.Context) {
+			in += tokens(field)
+		}
+		for _, role := range s.Roles {
+			n.add(role, repeats*items, in, perDimension*len(s.Dimensions))
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+)
+
+const offlineNotice = "Offline: rule-based stand-ins did the writing and judging, so these figures say nothing about any model. " +
+	"To use real ones, pass --model [ROLE=]PROVIDER:MODEL (without --offline) and set the provider's key, such as OPENAI_API_KEY."
+
+func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manifest, error) {
+	m := results.Manifest{
+		Token: rand.Text(), Name: j.Name, Kind: j.Kind, Started: time.Now(), Git: gitState(ctx, j.Dir),
+		Dataset: j.dataset, Seed: j.Seed, Repeats: j.Repeats, By: j.By,
+		Arms: j.describeArms(), Contrasts: j.contrasts, Models: map[string]results.Model{}, Inputs: j.inputs,
+	}
+	for _, word := range j.Command {
+		m.Command = append(m.Command, pool.Redact(word))
+	}
+	if j.selection != nil {
+		m.Below = j.Below
+	} else {
+		m.Episodes = new(j.data.Len())
+	}
+	for role, model := range j.models {
+		m.Models[role] = results.Model(model)
+	}
+	if j.Offline {
+		m.Notices = append(m.Notices, offlineNotice)
+	}
+	options, err := json.Marshal(j.Options)
+	m.Options = json.RawMessage(pool.Redact(string(options)))
+	return m, err
+}
+
+func (j *job) describeArms() []results.Arm {
+	var arms []results.Arm
+	for _, a := range j.allArms() {
+		described := results.Arm{Name: a.Name, Label: a.Label, Roles: a.stepRoles()}
+		for _, s := range a.scorers {
+			described.Scorers = append(described.Scorers, s.Describe())
+		}
+		arms = append(arms, described)
+	}
+	return arms
+}
+
+// announce says what is about to be paid for.
+func (j *job) announce(a *results.Archive) {
+	if j.Offline {
+		return
+	}
+	var roles []string
+	for _, role := range slices.Sorted(maps.Keys(j.models)) {
+		roles = append(roles, fmt.Sprintf("%s=%s", role, j.models[role]))
+	}
+	j.Notice(strings.TrimSpace(fmt.Sprintf("Run %s  %s", a.Manifest.ID, strings.Join(roles, " "))))
+}
+
+// gitState is nil outside a repository. Untracked files, such as archives, do not count.
+func gitState(ctx context.Context, dir string) *results.Git {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, "git", "-C", dir, "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no").Output()
+	if err != nil {
+		return nil
+	}
+	var g results.Git
+	for line := range strings.Lines(string(out)) {
+		if commit, ok := strings.CutPrefix(line, "# branch.oid "); ok {
+			g.Commit = strings.TrimSpace(commit)
+		}
+		g.Dirty = g.Dirty || !strings.HasPrefix(line, "#")
+	}
+	return &g
+}

@@ -1,0 +1,112 @@
+// Package runner is the engine. It takes episodes through the arms of a [Plan],
+// scores the outputs, records each trial and compares the arms.
+//
+// An experiment is a type with two methods; see [Register]. [Run] runs one.
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/exp/exp/results"
+)
+
+// Limits that stop a typing error from becoming a bill.
+const (
+	maxRepeats     = 100
+	maxConcurrency = 4096
+)
+
+// Options describe a run. Most match the flag of the same name. Those with a
+// JSON name are archived, and hold when the run is resumed.
+type Options struct {
+	// Kind defaults to an experiment, and Name is then the experiment's.
+	Kind results.Kind `json:"kind"`
+	Name string       `json:"name"`
+	// Dir is where relative paths start and exp.yaml is looked for.
+	Dir string `json:"dir"`
+	// Data is a path, or "-" for Stdin.
+	Data     string   `json:"data,omitempty"`
+	Stage    string   `json:"stage,omitempty"`
+	Rubric   string   `json:"rubric,omitempty"`
+	Context  []string `json:"context,omitempty"`
+	Below    *float64 `json:"below,omitempty"`
+	Episodes int      `json:"episodes,omitempty"`
+	Where    []string `json:"where,omitempty"`
+	By       []string `json:"by,omitempty"`
+	Repeats  int      `json:"repeats"`
+	Seed     uint64   `json:"seed"`
+	// Models are "ROLE=PROVIDER:MODEL", or "PROVIDER:MODEL" for all roles.
+	Models      []string `json:"models,omitempty"`
+	Offline     bool     `json:"offline,omitempty"`
+	NoCache     bool     `json:"no_cache,omitempty"`
+	Concurrency int      `json:"concurrency,omitempty"`
+	// MaxCost, in US dollars, caps the whole run, resumes included. 0 is no cap.
+	MaxCost float64 `json:"max_cost,omitempty"`
+	// Flags holds the values of the experiment's own flags.
+	Flags map[string]string `json:"flags,omitempty"`
+
+	Session `json:"-"`
+}
+
+// A Session is what belongs to one process rather than to the run.
+type Session struct {
+	// Results is the folder of archives; the default is the project's.
+	Results string
+	// Command is the command line, for the manifest.
+	Command []string
+	Stdin   io.Reader
+	// Getenv defaults to os.Getenv.
+	Getenv func(string) string
+	// Stop, once closed, starts no more calls but lets those in flight end, so
+	// that none is paid for twice. Cancelling the context abandons them.
+	Stop <-chan struct{}
+	// Notice and Progress are never called concurrently.
+	Notice   func(string)
+	Progress func(Progress)
+}
+
+// Progress tells how far one phase of a run has come.
+type Progress struct {
+	Phase       string
+	Done, Total int
+	// Cost is what is known to have been spent, in US dollars.
+	Cost float64
+}
+
+// complete fills in the defaults and refuses what is out of range.
+func (o *Options) complete() (err error) {
+	o.Kind, o.Repeats = cmp.Or(o.Kind, results.Experiment), cmp.Or(o.Repeats, 1)
+	if o.Getenv == nil {
+		o.Getenv = os.Getenv
+	}
+	if o.Notice == nil {
+		o.Notice = func(string) {}
+	}
+	if o.Progress == nil {
+		o.Progress = func(Progress) {}
+	}
+	switch {
+	case o.Repeats < 1 || o.Repeats > maxRepeats:
+		return fmt.Errorf("--repeats must be from 1 to %d", maxRepeats)
+	case o.Concurrency < 0 || o.Concurrency > maxConcurrency:
+		return fmt.Errorf("--concurrency must be from 1 to %d", maxConcurrency)
+	case o.Episodes < 0:
+		return errors.New("--episodes must be at least 1")
+	case !finite(o.MaxCost) || o.MaxCost < 0:
+		return errors.New("--max-cost must be an amount above 0")
+	case o.Below != nil && !finite(*o.Below):
+		return errors.New("--below must be a number")
+	case o.Offline && len(o.Models) > 0:
+		return errors.New("--offline uses no model; drop it or --model")
+	}
+	o.Dir, err = filepath.Abs(o.Dir)
+	return err
+}
+
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+)
+
+// Resume finishes a run with the options that it began with. Of o, only the
+// Session counts, and MaxCost and Concurrency where they are set. It returns
+// as [Run] does; a run that is already complete just gives its report.
+func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.Report, error) {
+	if _, err := os.Stat(archive.Path(results.SummaryFile)); err == nil {
+		if r, err := archive.Report(); err == nil && r.Status == results.Complete {
+			return r, nil
+		}
+	}
+	var began Options
+	if err := json.Unmarshal(archive.Manifest.Options, &began); err != nil {
+		return nil, fmt.Errorf("%s cannot be resumed: its options are damaged: %w", archive.Manifest.ID, err)
+	}
+	began.Session = o.Session
+	began.Stdin = nil
+	began.MaxCost, began.Concurrency = cmp.Or(o.MaxCost, began.MaxCost), cmp.Or(o.Concurrency, began.Concurrency)
+	if _, err := os.Stat(began.Dir); err != nil {
+		began.Dir = o.Dir // the project has moved
+	}
+	return withJob(began, archive, func(j *job) (*results.Report, error) {
+		if changed := j.changes(&archive.Manifest); len(changed) > 0 {
+			return nil, fmt.Errorf("%s cannot be resumed, because this changed since it began: %s. Restore it, or start a new run: calls that are the same come from the cache",
+				archive.Manifest.ID, strings.Join(changed, ", "))
+		}
+		if err := j.checkModels(providers.NewPool(j.poolConfig()), true); err != nil {
+			return nil, err
+		}
+		if o.MaxCost > 0 {
+			options, err := json.Marshal(j.Options)
+			if err != nil {
+				return nil, err
+			}
+			archive.Manifest.Options = options // the new cap holds for later resumes too
+		}
+		return j.execute(ctx, archive)
+	})
+}
+
+// changes names the inputs that differ from those that the run began with.
+func (j *job) changes(m *results.Manifest) []string {
+	var changed []string
+	if j.dataset.Hash != m.Dataset.Hash {
+		changed = append(changed, "the dataset "+m.Dataset.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Inputs)) {
+		if text, ok := j.inputs[name]; ok && text != m.Inputs[name] {
+			changed = append(changed, name)
+		}
+	}
+	sameScorer := func(x, y results.Scorer) bool { return x.Name == y.Name && x.Fingerprint == y.Fingerprint }
+	sameArm := func(x, y results.Arm) bool {
+		return x.Name == y.Name && x.Label == y.Label && slices.Equal(x.Roles, y.Roles) && slices.EqualFunc(x.Scorers, y.Scorers, sameScorer)
+	}
+	if len(changed) == 0 && !slices.EqualFunc(j.describeArms(), m.Arms, sameArm) {
+		changed = append(changed, "its stages, arms or scorers")
+	}
+	return changed
+}

@@ -1,0 +1,174 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/report"
+	"github.com/exp/exp/runner/config"
+)
+
+// privateCache, in the archive, holds the calls of a run that skips the shared
+// cache, until it is complete: a resume must not pay for them again.
+const privateCache = ".calls"
+
+// Run carries out a run and archives it.
+//
+// With no report, nothing was spent and the error says what to mend. A run that
+// an outage, the budget or the context cut short returns an incomplete report
+// and no error. Both are returned if the archive could not be finished.
+func Run(ctx context.Context, o Options) (*results.Report, error) {
+	return withJob(o, nil, func(j *job) (*results.Report, error) {
+		pool := providers.NewPool(j.poolConfig())
+		if err := j.checkModels(pool, true); err != nil {
+			return nil, err
+		}
+		archive, err := j.createArchive(ctx, pool)
+		if err != nil {
+			return nil, err
+		}
+		return j.execute(ctx, archive)
+	})
+}
+
+func withJob[T any](o Options, resumed *results.Archive, use func(*job) (*T, error)) (*T, error) {
+	s, err := newSetup(o, resumed)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	j, err := newJob(s)
+	if err != nil {
+		return nil, err
+	}
+	return use(j)
+}
+
+func (j *job) poolConfig() providers.Config {
+	c := j.Config.Pool(j.Getenv)
+	c.MaxCost, c.Concurrency = j.MaxCost, j.Concurrency
+	return c
+}
+
+func (j *job) createArchive(ctx context.Context, pool *providers.Pool) (*results.Archive, error) {
+	root := j.Config.ResultsDir()
+	if j.Results != "" {
+		root = config.Join(j.Dir, j.Results)
+	}
+	m, err := j.manifest(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := results.Create(Relative(root), m)
+	if err != nil {
+		return nil, fmt.Errorf("the results folder: %w", err)
+	}
+	err = archive.WriteFile(results.EpisodesFile, func(w io.Writer) error {
+		_, err := j.data.WriteTo(w)
+		return err
+	})
+	if err == nil {
+		err = archive.SaveManifest()
+	}
+	if err != nil {
+		return nil, cmp.Or(err, os.RemoveAll(archive.Dir))
+	}
+	return archive, nil
+}
+
+// execute does what the archive's journal lacks.
+func (j *job) execute(ctx context.Context, archive *results.Archive) (*results.Report, error) {
+	e, err := j.newEngine(archive)
+	if err != nil {
+		return nil, err
+	}
+	defer e.journal.Close()
+	ended := make(chan struct{})
+	defer close(ended)
+	go func() {
+		select {
+		case <-j.Stop:
+			e.pool.Halt(interrupted)
+		case <-ended:
+		}
+	}()
+	j.announce(archive)
+
+	chosen := j.data
+	if j.selection != nil {
+		chosen = e.selectBelow(ctx)
+	}
+	if chosen != nil {
+		archive.Manifest.Episodes = new(chosen.Len())
+		if err := archive.SaveManifest(); err != nil {
+			e.stop("the archive cannot be written: " + err.Error())
+		}
+		e.trials(ctx, "running", chosen, j.arms, j.Repeats)
+	}
+	return e.finish()
+}
+
+func (j *job) newEngine(archive *results.Archive) (*engine, error) {
+	e := &engine{
+		archive: archive, tally: results.NewTally(&archive.Manifest),
+		cutShort: map[results.Key]*results.Trial{}, barren: map[string]int{},
+	}
+	var err error
+	e.journal, err = archive.OpenJournal(func(t *results.Trial) error {
+		if delete(e.cutShort, t.Key); t.Unfinished != "" {
+			e.cutShort[t.Key] = t
+		}
+		return e.tally.Add(t)
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := j.poolConfig()
+	c.Payer, c.Spent = archive.Manifest.Token, e.tally.Spent()
+	if j.NoCache || c.CacheDir == "" {
+		c.CacheDir = archive.Path(privateCache)
+	}
+	e.bench = j.newBench(c)
+	e.workers = e.countWorkers()
+	return e, nil
+}
+
+func (j *job) newBench(c providers.Config) *bench {
+	b := &bench{job: j, pool: providers.NewPool(c)}
+	if b.client = b.pool; j.Offline {
+		b.client = example.StandIn
+	}
+	return b
+}
+
+func (e *engine) finish() (*results.Report, error) {
+	r := e.tally.Report()
+	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
+	if over := e.pool.Spent() - e.MaxCost; e.MaxCost > 0 && over > 1e-9 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Calls in flight passed the budget of %s by %s.", report.USD(e.MaxCost), report.USD(over)))
+	}
+	if r.Status == results.Complete {
+		_ = os.RemoveAll(e.archive.Path(privateCache)) // only space is at stake
+	} else {
+		r.Stopped = e.stopped
+		for _, a := range r.Arms {
+			if len(a.Interruptions) > 0 {
+				r.Stopped = cmp.Or(r.Stopped, a.Interruptions[0].Cause)
+			}
+		}
+	}
+	// The summary goes last: an archive that has one has all the rest.
+	err := e.archive.WriteFile(results.MarkdownFile, func(w io.Writer) error { return report.Write(w, report.Markdown, r) })
+	if err == nil {
+		err = e.archive.SaveResults(e.tally, r)
+	}
+	if r.Archive = e.archive.Dir; err != nil {
+		return r, fmt.Errorf("the archive cannot be written: %w; once it can, run: exp resume %s", err, r.ID)
+	}
+	return r, nil
+}

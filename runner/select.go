@@ -1,0 +1,37 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
+)
+
+// selectBelow judges the stored outputs once and returns those below the
+// threshold. With --episodes it judges in waves, and stops when it has enough.
+// It returns nil if an interruption left the choice open.
+func (e *engine) selectBelow(ctx context.Context) *dataset.Set {
+	want := e.data.Len()
+	if e.Episodes > 0 {
+		want = min(want, e.Episodes)
+	}
+	var chosen []int
+	for judged := 0; judged < e.data.Len() && len(chosen) < want; {
+		// Enough to find the rest at the rate seen so far, but at most double.
+		size := max(want-len(chosen), min(judged, (want-len(chosen))*(judged+1)/(len(chosen)+1)))
+		wave := slice(e.data, judged, judged+size)
+		e.trials(ctx, "selecting", wave, []*arm{e.selection}, 1)
+		for i := range wave.Len() {
+			id := wave.ID(i)
+			// Without --episodes, a late episode joins on resume and displaces no other.
+			if !e.tally.Finished(results.Key{Episode: id, Arm: results.SelectionArm, Repeat: 1}) && (e.stopped != "" || e.Episodes > 0) {
+				return nil
+			}
+			if v, ok := e.tally.Value(results.SelectionArm, id, results.Overall); ok && results.Round(v) < *e.Below && len(chosen) < want {
+				chosen = append(chosen, judged+i)
+			}
+		}
+		judged += wave.Len()
+	}
+	return e.data.Pick(chosen)
+}

@@ -1,0 +1,194 @@
+package table
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
+)
+
+// A sheet is the rows of the two arms, with their text replaced by numbers.
+type sheet struct {
+	Options
+	name                              string
+	episodes, dimNames, raters, tries names
+	armsSeen, ratersSeen              names
+	dimensions                        []results.Dimension
+	groups                            []map[string]string // by episode
+	cells                             []cell
+	missing                           int
+}
+
+type cell struct {
+	episode, dimension, rater, repeat, line int32
+	side                                    int8 // 0 for A, 1 for B
+	failed                                  bool
+	score                                   float64
+}
+
+// names numbers strings in the order that they are first seen.
+type names struct {
+	list  []string
+	index map[string]int32
+	last  int32
+}
+
+func (n *names) number(name string) int32 {
+	if len(n.list) > 0 && n.list[n.last] == name {
+		return n.last
+	}
+	i, ok := n.index[name]
+	if !ok {
+		if n.index == nil {
+			n.index = map[string]int32{}
+		}
+		name, i = strings.Clone(name), int32(len(n.list))
+		n.list, n.index[name] = append(n.list, name), i
+	}
+	n.last = i
+	return i
+}
+
+func (n *names) String() string {
+	const most = 20
+	if len(n.list) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(n.list[:most], ", "), len(n.list)-most)
+	}
+	return strings.Join(n.list, ", ")
+}
+
+func read(name string, r io.Reader, o Options) (*sheet, error) {
+	s := &sheet{Options: o, name: name}
+	where, err := dataset.ParseConditions(o.Where)
+	if err != nil {
+		return nil, err
+	}
+	first := true
+	for row, err := range dataset.ReadScores(name, r) {
+		if err == nil && first {
+			first, err = false, requireColumns(name, row.Extra, slices.Concat(o.By, where.Fields()))
+		}
+		if err == nil && where.Match(row.Extra) {
+			err = s.add(row)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, s.checkNames()
+}
+
+func requireColumns(name string, row dataset.Row, columns []string) error {
+	for _, column := range columns {
+		if !row.Has(column) {
+			return fmt.Errorf("%s has no column %q; it has: %s", name, column, strings.Join(row.Columns(), ", "))
+		}
+	}
+	return nil
+}
+
+func among(list []string, name string) int {
+	return slices.IndexFunc(list, func(s string) bool { return strings.EqualFold(s, name) })
+}
+
+func (s *sheet) add(row dataset.ScoreRow) error {
+	s.armsSeen.number(row.Arm)
+	side := among([]string{s.A, s.B}, row.Arm)
+	if side < 0 {
+		return nil
+	}
+	if s.ratersSeen.number(row.Rater); len(s.Raters) > 0 && among(s.Raters, row.Rater) < 0 {
+		return nil
+	}
+	if row.Missing && !row.Failed {
+		s.missing++
+		return nil
+	}
+	c := cell{
+		episode: s.episodes.number(row.Episode), dimension: s.dimNames.number(row.Dimension), rater: s.raters.number(row.Rater),
+		repeat: s.tries.number(row.Repeat), line: int32(row.Line), side: int8(side), failed: row.Failed, score: row.Score,
+	}
+	if int(c.dimension) == len(s.dimensions) {
+		if err := s.addDimension(row); err != nil {
+			return err
+		}
+	}
+	if d := s.dimensions[c.dimension]; c.failed {
+		c.score = math.NaN()
+	} else if !d.Holds(c.score) {
+		return row.Extra.Errorf("the score %g is off the scale of %g to %g; give the right one with --scale, such as --scale 0-10", c.score, d.Min, d.Max)
+	}
+	if len(s.By) > 0 {
+		if err := s.addGroups(c.episode, row); err != nil {
+			return err
+		}
+	}
+	s.cells = append(s.cells, c)
+	return nil
+}
+
+func (s *sheet) addDimension(row dataset.ScoreRow) (err error) {
+	const most = 1000
+	if len(s.dimensions) == most {
+		return row.Extra.Errorf("the table has more than %d dimensions", most)
+	}
+	d := results.Dimension{Name: s.dimNames.list[len(s.dimensions)], Better: results.Direction(strings.ToLower(row.Extra.Get("better")))}
+	if strings.EqualFold(d.Name, results.Overall) {
+		d.Name = results.Overall
+	}
+	switch d.Better {
+	case results.Higher, results.Lower, results.Neither:
+	case "higher":
+		d.Better = results.Higher
+	default:
+		return row.Extra.Errorf("better is %q; write higher, lower or neither", d.Better)
+	}
+	switch own := row.Extra.Get("scale"); {
+	case s.Scale != nil:
+		d.Scale = *s.Scale
+	case own == "":
+		d.Scale = results.Scale{Min: 1, Max: 5, Step: 1}
+	default:
+		if d.Scale, err = results.ParseScale(own); err != nil {
+			return row.Extra.Errorf("%v", err)
+		}
+	}
+	s.dimensions = append(s.dimensions, d)
+	return nil
+}
+
+func (s *sheet) addGroups(episode int32, row dataset.ScoreRow) error {
+	if int(episode) == len(s.groups) {
+		s.groups = append(s.groups, map[string]string{})
+	}
+	for _, field := range s.By {
+		value := results.GroupName(row.Extra.Get(field))
+		if was, ok := s.groups[episode][field]; !ok {
+			s.groups[episode][field] = strings.Clone(value)
+		} else if was != value {
+			return row.Extra.Errorf("--by %s: episode %s has both %q and %q", field, row.Episode, was, value)
+		}
+	}
+	return nil
+}
+
+func (s *sheet) checkNames() error {
+	if len(s.armsSeen.list) == 0 {
+		return fmt.Errorf("%s: no row has %s", s.name, strings.Join(s.Where, " and "))
+	}
+	for _, arm := range []string{s.A, s.B} {
+		if among(s.armsSeen.list, arm) < 0 {
+			return fmt.Errorf("%s has no arm %q; it has: %s", s.name, arm, &s.armsSeen)
+		}
+	}
+	for _, rater := range s.Raters {
+		if among(s.ratersSeen.list, rater) < 0 {
+			return fmt.Errorf("%s has no rater %q for these arms; it has: %s", s.name, rater, &s.ratersSeen)
+		}
+	}
+	return nil
+}

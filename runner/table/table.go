@@ -1,0 +1,152 @@
+// Package table feeds the comparator with scores that were made elsewhere.
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/results"
+)
+
+// Options say what to compare. They match the flags of "exp compare".
+type Options struct {
+	A, B string
+	// Raters keeps only their scores. Several are pooled, each against itself.
+	Raters []string
+	// Scale overrides the table's scale column and the default of 1 to 5.
+	Scale     *results.Scale
+	Where, By []string
+	Seed      uint64
+}
+
+// Compare compares two arms of a score table. The name is for messages.
+func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
+	if o.A == "" || o.B == "" || strings.EqualFold(o.A, o.B) {
+		return nil, errors.New("name two different arms with --a and --b")
+	}
+	s, err := read(name, r, o)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(s.cells, func(x, y cell) int {
+		if x.episode != y.episode {
+			return int(x.episode - y.episode)
+		}
+		return int(cmp.Or(x.dimension-y.dimension, x.rater-y.rater, int32(x.side-y.side), x.repeat-y.repeat, x.line-y.line))
+	})
+	if err := cmp.Or(s.checkDuplicates(), s.checkRaters(), s.checkGroups()); err != nil {
+		return nil, err
+	}
+	t := s.newTally()
+	var partial int
+	for cells := range runs(s.cells, func(c cell) int32 { return c.episode }) {
+		whole, err := s.enter(t, cells)
+		if err != nil {
+			return nil, err
+		} else if !whole {
+			partial++
+		}
+	}
+	report := t.Report()
+	if report.Pairs == 0 && len(report.Dimensions) == 0 {
+		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, o.A, o.B)
+	}
+	for _, w := range []struct {
+		n    int
+		text string
+	}{
+		{s.missing, "Rows left out for having no score: %d."},
+		{len(s.episodes.list) - report.Pairs, "Episodes left out for lacking a score in one arm: %d."},
+		{partial, "Episodes whose overall score is the mean of only the dimensions that both arms have: %d."},
+	} {
+		if w.n > 0 {
+			report.Warnings = append(report.Warnings, fmt.Sprintf(w.text, w.n))
+		}
+	}
+	return report, nil
+}
+
+// runs yields the stretches of cells that share a key.
+func runs(cells []cell, key func(cell) int32) func(func([]cell) bool) {
+	return func(yield func([]cell) bool) {
+		for start, end := 0, 1; end <= len(cells); end++ {
+			if end == len(cells) || key(cells[end]) != key(cells[start]) {
+				if !yield(cells[start:end]) {
+					return
+				}
+				start = end
+			}
+		}
+	}
+}
+
+// checkDuplicates lets a table without repeat numbers hold repeats.
+func (s *sheet) checkDuplicates() error {
+	for i := 1; i < len(s.cells); i++ {
+		x, y := s.cells[i-1], s.cells[i]
+		if x.episode == y.episode && x.dimension == y.dimension && x.rater == y.rater && x.side == y.side && x.repeat == y.repeat && s.tries.list[x.repeat] != "" {
+			return fmt.Errorf("%s:%d: the same episode, arm, dimension, rater and repeat as line %d", s.name, y.line, x.line)
+		}
+	}
+	return nil
+}
+
+// checkRaters refuses to subtract one rater's scores from another's, or to pool raters unasked.
+func (s *sheet) checkRaters() error {
+	sides := map[[2]int32]int{} // a bit for each arm, by dimension and rater
+	for _, c := range s.cells {
+		sides[[2]int32{c.dimension, c.rater}] |= 1 << c.side
+	}
+	var paired bool
+	for d := range s.dimensions {
+		var both []string
+		for r, rater := range s.raters.list {
+			if sides[[2]int32{int32(d), int32(r)}] == 3 {
+				both, paired = append(both, rater), true
+			}
+		}
+		if len(both) > 1 && len(s.Raters) == 0 {
+			return fmt.Errorf("%s has several raters; choose with --rater, once for each to pool: %s", s.name, strings.Join(both, ", "))
+		}
+	}
+	if !paired && len(s.raters.list) > 1 {
+		return fmt.Errorf("%s: no rater scored both %s and %s, and scores of different raters cannot be compared (raters: %s)", s.name, s.A, s.B, &s.raters)
+	}
+	return nil
+}
+
+func (s *sheet) checkGroups() error {
+	groups := results.GroupLimit{}
+	for _, g := range s.groups {
+		if err := groups.Add(g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// derivesOverall reports whether the overall score is to be the mean of the dimensions.
+func (s *sheet) derivesOverall() bool {
+	return !slices.ContainsFunc(s.dimensions, func(d results.Dimension) bool {
+		return d.Name == results.Overall || d.Scale != s.dimensions[0].Scale || d.Better != s.dimensions[0].Better
+	})
+}
+
+func (s *sheet) newTally() *results.Tally {
+	dimensions := s.dimensions
+	if len(dimensions) > 0 && s.derivesOverall() {
+		dimensions = append([]results.Dimension{{Name: results.Overall, Scale: dimensions[0].Scale, Better: dimensions[0].Better}}, dimensions...)
+	}
+	scorers := []results.Scorer{{Dimensions: dimensions}}
+	return results.NewTally(&results.Manifest{
+		ID: filepath.Base(s.name), Name: s.B + " against " + s.A, Kind: results.Table, Seed: s.Seed, By: s.By,
+		Dataset: results.Dataset{Name: s.name, Episodes: len(s.episodes.list)}, Episodes: new(len(s.episodes.list)),
+		Arms:      []results.Arm{{Name: s.A, Scorers: scorers}, {Name: s.B, Scorers: scorers}},
+		Contrasts: []results.Contrast{{A: s.A, B: s.B}},
+	})
+}

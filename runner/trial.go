@@ -1,0 +1,152 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
+)
+
+// A Trial is what a treatment works with. It is safe for concurrent use.
+type Trial struct {
+	Episode dataset.Episode
+
+	arm    *arm
+	flags  map[string]string
+	models *score.Caller
+}
+
+// Vars are values for a prompt, beside the episode's fields.
+type Vars map[string]string
+
+// Stored returns the output that the dataset holds for the run's stage.
+func (t *Trial) Stored() (string, error) { return t.Episode.Text(t.arm.Stored) }
+
+// Flag returns the value of one of the experiment's flags.
+func (t *Trial) Flag(name string) string { return t.flags[name] }
+
+// Ask runs one of the arm's steps, and returns the model's reply.
+func (t *Trial) Ask(ctx context.Context, name string, vars Vars) (string, error) {
+	s, ok := t.arm.steps[name]
+	if !ok {
+		return "", fmt.Errorf("the step %q is not declared in Steps%s", name, t.arm.Name)
+	}
+	system, prompt, err := s.template.Render(t.Episode, vars)
+	if err != nil {
+		return "", err
+	}
+	req := providers.Request{System: system, Prompt: prompt}
+	if s.Schema != "" {
+		req.Schema = json.RawMessage(s.Schema)
+	}
+	reply, err := t.models.Step(ctx, name, s.Role, req)
+	return reply.Text, err
+}
+
+// A bench carries out trials. It knows nothing of the rest of the run.
+type bench struct {
+	*job
+	pool   *providers.Pool
+	client providers.Client
+}
+
+// treat makes the trial's output. An error is an interruption; the arm's own
+// faults go into the record.
+func (b *bench) treat(ctx context.Context, a *arm, e dataset.Episode, record *results.Trial) error {
+	if a.slots != nil {
+		a.slots <- struct{}{}
+		defer func() { <-a.slots }()
+		if err := b.halted(ctx); err != nil {
+			return err
+		}
+	}
+	t := &Trial{Episode: e, arm: a, flags: b.Flags, models: b.caller(record.Key, "")}
+	start := time.Now()
+	output, err := recovering(ctx, a.Treat, t)
+	record.Millis, record.Calls = score.Millis(time.Since(start)), t.models.Calls()
+	if len(record.Calls) > 0 {
+		record.Millis = 0 // the clock also counted the queue
+	}
+	for i, call := range record.Calls {
+		record.Millis += call.Millis
+		if call.Reply == output {
+			record.Calls[i].Reply = ""
+		}
+	}
+	switch {
+	case t.models.Interrupted() != nil:
+		return t.models.Interrupted()
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		record.Failure = b.pool.Redact(err.Error())
+	case strings.TrimSpace(output) == "":
+		record.Failure = "the output is empty"
+	default:
+		record.Output = b.pool.Redact(strings.ToValidUTF8(output, "\uFFFD"))
+	}
+	return nil
+}
+
+// halted keeps treatments that make no model call from starting after a stop.
+func (b *bench) halted(ctx context.Context) error {
+	select {
+	case <-b.Stop:
+		return &providers.Error{Kind: providers.Halted, Message: interrupted}
+	default:
+		return context.Cause(ctx)
+	}
+}
+
+func recovering(ctx context.Context, treat Treatment, t *Trial) (output string, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	return treat(ctx, t)
+}
+
+// score applies the arm's scorers to the trial's output. An error is an interruption.
+func (b *bench) score(ctx context.Context, a *arm, e dataset.Episode, record *results.Trial) error {
+	record.Scorings = make([]results.Scoring, len(a.scorers))
+	interruptions := make([]error, len(a.scorers))
+	input := score.Input{
+		Episode: e, Output: record.Output,
+		Cost: results.UsageOf(record.Calls).Cost, Latency: time.Duration(record.Millis * float64(time.Millisecond)),
+	}
+	var wg sync.WaitGroup
+	for i, s := range a.scorers {
+		apply := func() {
+			in := input
+			in.Models = b.caller(record.Key, s.Name)
+			record.Scorings[i] = s.Apply(ctx, in)
+			record.Scorings[i].Error = b.pool.Redact(record.Scorings[i].Error)
+			interruptions[i] = in.Models.Interrupted()
+		}
+		if len(s.Roles) > 0 && i < len(a.scorers)-1 {
+			wg.Go(apply)
+		} else {
+			apply()
+		}
+	}
+	wg.Wait()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return errors.Join(interruptions...)
+}
+
+// caller draws afresh for each episode, arm and repeat. That is what keeps the
+// cache from handing a selecting score back as a baseline.
+func (b *bench) caller(k results.Key, scorer string) *score.Caller {
+	return &score.Caller{Client: b.client, Models: b.models, Draw: fmt.Sprintf("%q/%q/%d/%q", k.Episode, k.Arm, k.Repeat, scorer)}
+}
