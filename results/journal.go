@@ -33,7 +33,7 @@ type Journal struct {
 // OpenJournal claims the archive for this process, passes the trials that it
 // already holds to replay, and drops what an earlier attempt derived from them.
 func (a *Archive) OpenJournal(replay func(*Trial) error) (*Journal, error) {
-	lock := flock.New(a.Path(lockFile))
+	lock := flock.New(a.Path(lockFile), flock.SetPermissions(0o666))
 	// A reader holds the lock for a moment, to see whether the run is live.
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
 	defer cancel()

@@ -3,6 +3,7 @@ package results
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -48,6 +49,9 @@ type RoleModel struct {
 	Model  string   `json:"model"`
 	Served []string `json:"served,omitempty"`
 }
+
+// Offline reports whether a stand-in filled the role.
+func (m RoleModel) Offline() bool { return strings.HasPrefix(m.Model, "offline:") }
 
 // A Selection tells how a threshold picked the episodes.
 type Selection struct {

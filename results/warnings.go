@@ -62,6 +62,7 @@ func (w *warnings) arm(a ArmSummary) {
 func (w *warnings) model(m RoleModel) {
 	_, asked, _ := strings.Cut(m.Model, ":")
 	switch {
+	case m.Offline():
 	case len(m.Served) > 1:
 		w.add("The model behind the role %s changed during the run: %s.", m.Role, strings.Join(m.Served, ", "))
 	case len(m.Served) == 1 && !strings.Contains(strings.ToLower(m.Served[0]), strings.ToLower(asked)):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
@@ -36,7 +37,7 @@ func DryRun(o Options) (*results.Estimate, error) {
 			est.Warnings = append(est.Warnings, offlineNotice)
 		}
 		if err := j.checkModels(pool, true); err != nil {
-			est.Warnings = append(est.Warnings, "A real run would stop: "+err.Error())
+			est.Warnings = append(est.Warnings, "A real run would stop: "+strings.ReplaceAll(err.Error(), "\n", ". "))
 		}
 		if cost := est.Usage.Cost; j.MaxCost > 0 && cost != nil && *cost > j.MaxCost {
 			est.Warnings = append(est.Warnings, fmt.Sprintf("The estimate is above the budget of %s.", report.USD(j.MaxCost)))

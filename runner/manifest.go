@@ -15,8 +15,8 @@ import (
 	"github.com/exp/exp/results"
 )
 
-const offlineNotice = "Offline: rule-based stand-ins did the writing and judging, so these figures say nothing about any model. " +
-	"To use real ones, pass --model [ROLE=]PROVIDER:MODEL (without --offline) and set the provider's key, such as OPENAI_API_KEY."
+const offlineNotice = "Offline: rule-based stand-ins wrote and judged, so this says nothing about any model. " +
+	"For real ones, set a key such as OPENAI_API_KEY and pass --model openai:MODEL, without --offline."
 
 func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manifest, error) {
 	m := results.Manifest{

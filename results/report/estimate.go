@@ -15,7 +15,7 @@ func WriteEstimate(w io.Writer, f Format, e *results.Estimate) error {
 func (d *document) estimate(e *results.Estimate) {
 	bound := ""
 	if e.AtMost {
-		bound = ", if selection takes every episode that it may"
+		bound = ", at most: selection may take fewer"
 	}
 	price := "at an unknown cost"
 	if e.Usage.Cost != nil {

@@ -129,7 +129,7 @@ func (d *document) arms(r *results.Report) {
 func describe(r *results.Report, a results.ArmSummary) string {
 	var models []string
 	for _, role := range a.Roles {
-		if i := slices.IndexFunc(r.Models, func(m results.RoleModel) bool { return m.Role == role }); i >= 0 && !strings.HasPrefix(r.Models[i].Model, "offline:") {
+		if i := slices.IndexFunc(r.Models, func(m results.RoleModel) bool { return m.Role == role }); i >= 0 && !r.Models[i].Offline() {
 			models = append(models, r.Models[i].Model)
 		}
 	}
@@ -149,7 +149,7 @@ func (d *document) footer(r *results.Report) {
 		spent += fmt.Sprintf("; %s more from the cache", count(u.Cached))
 	}
 	for _, m := range r.Models {
-		if m.Role == "judge" {
+		if m.Role == "judge" && !m.Offline() {
 			spent += "; judged by " + m.Model
 		}
 	}

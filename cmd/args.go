@@ -1,0 +1,67 @@
+package cmd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// flagsFirst moves a command's arguments behind its flags. The library stops
+// parsing at the first argument, and would take "--dry-run" after it for another.
+func flagsFirst(commands []*cli.Command, args []string) []string {
+	var command *cli.Command
+	start := 1
+	for ; start < len(args); start++ {
+		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[start]) })
+		if i < 0 {
+			break
+		}
+		command, commands = commands[i], commands[i].Subcommands
+	}
+	if command == nil || len(command.Subcommands) > 0 {
+		return args
+	}
+	flags, rest := slices.Clone(args[:start]), []string{"--"}
+	for i := start; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			return slices.Concat(flags, rest, args[i+1:])
+		case arg == "--help" || arg == "-h":
+			return append(args[:start:start], arg)
+		case arg == "-" || !strings.HasPrefix(arg, "-"):
+			rest = append(rest, arg)
+		case !takesValue(command, strings.TrimLeft(arg, "-")):
+			flags = append(flags, arg)
+		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
+			// Left last, so the library reports it rather than swallow the next flag.
+			return append(flags, arg)
+		default:
+			flags = append(flags, arg, args[i+1])
+			i++
+		}
+	}
+	if len(rest) == 1 {
+		return flags
+	}
+	return append(flags, rest...)
+}
+
+func takesValue(command *cli.Command, name string) bool {
+	return slices.ContainsFunc(command.Flags, func(f cli.Flag) bool {
+		doc, ok := f.(cli.DocGenerationFlag)
+		return ok && doc.TakesValue() && slices.Contains(f.Names(), name)
+	})
+}
+
+// wantArgs checks that a command got just the arguments that it names.
+func wantArgs(c *cli.Context, names ...string) error {
+	switch {
+	case c.NArg() > len(names):
+		return fmt.Errorf("unexpected argument %q; see %s --help", c.Args().Get(len(names)), c.Command.HelpName)
+	case c.NArg() < len(names):
+		return fmt.Errorf("%s needs %s", c.Command.HelpName, strings.Join(names, " and "))
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package cmd
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/report"
+	"github.com/exp/exp/runner"
+	"github.com/exp/exp/runner/config"
+)
+
+// shared returns flags that mean the same in every command. Each call makes new
+// ones, because the library keeps state in them.
+func shared(names ...string) []cli.Flag {
+	flags := make([]cli.Flag, len(names))
+	for i, name := range names {
+		flags[i] = sharedFlag(name)
+	}
+	return flags
+}
+
+func sharedFlag(name string) cli.Flag {
+	text := func(usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+	list := func(usage string) cli.Flag { return &cli.StringSliceFlag{Name: name, Usage: usage} }
+	toggle := func(usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true} }
+	switch name {
+	case "data":
+		return text("episodes in `FILE`: JSONL, JSON, CSV, a folder, or - for standard input")
+	case "stage":
+		return text("the stage `NAME`, or the field that holds the stored output")
+	case "rubric":
+		return text("judge by the rubric `NAME|FILE`")
+	case "context":
+		return list("show the judge this `FIELD` of the episode")
+	case "below":
+		return &cli.Float64Flag{Name: name, Usage: "take only episodes whose stored output scores below `X`", DefaultText: "all"}
+	case "episodes":
+		return &cli.IntFlag{Name: name, Usage: "take a seeded sample of `N` episodes", DefaultText: "all"}
+	case "where":
+		return list("take only episodes with `FIELD=VALUE`")
+	case "by":
+		return list("break the result down by `FIELD`")
+	case "repeats":
+		return &cli.IntFlag{Name: name, Usage: "run each trial `K` times", Value: 1}
+	case "seed":
+		return &cli.Uint64Flag{Name: name, Usage: "the seed `S` of sampling and order"}
+	case "model":
+		return list("bind one role, or all, to a model: `[ROLE=]PROVIDER:MODEL`")
+	case "offline":
+		return toggle("use rule-based stand-ins in place of models")
+	case "concurrency":
+		return &cli.IntFlag{Name: name, Usage: "at most `N` calls in flight per provider", DefaultText: "the provider's"}
+	case "max-cost":
+		return &cli.Float64Flag{Name: name, Usage: "stop before the whole run costs more than `USD`", DefaultText: "no cap"}
+	case "dry-run":
+		return toggle("check the input and estimate the cost, without any call")
+	case "no-cache":
+		return toggle("neither read nor fill the cache")
+	case "results":
+		return text("the folder `DIR` of archives (default: results)")
+	case "format":
+		return &cli.StringFlag{Name: name, Usage: "print as `text|json|markdown`", Value: "text"}
+	}
+	panic("no shared flag is named " + name)
+}
+
+// engineFlags are the flags of every command that starts a run, after its own.
+func engineFlags(own ...string) []cli.Flag {
+	return shared(append(own, "episodes", "where", "by", "repeats", "seed", "model", "offline",
+		"concurrency", "max-cost", "dry-run", "no-cache", "results", "format")...)
+}
+
+// options reads the shared flags; those that a command lacks stay zero.
+func options(c *cli.Context) (runner.Options, error) {
+	// To the runner 0 means "not set", which is the opposite of what a user who types it wants.
+	for _, name := range []string{"episodes", "repeats", "concurrency", "max-cost"} {
+		if c.IsSet(name) && c.Float64(name) <= 0 {
+			return runner.Options{}, fmt.Errorf("--%s must be above 0", name)
+		}
+	}
+	for _, name := range []string{"data", "stage", "rubric", "results"} {
+		if c.IsSet(name) && c.String(name) == "" {
+			return runner.Options{}, fmt.Errorf("--%s is empty", name)
+		}
+	}
+	o := runner.Options{
+		Data: c.String("data"), Stage: c.String("stage"), Rubric: c.String("rubric"), Context: c.StringSlice("context"),
+		Episodes: c.Int("episodes"), Where: c.StringSlice("where"), By: c.StringSlice("by"),
+		Repeats: c.Int("repeats"), Seed: c.Uint64("seed"), Models: c.StringSlice("model"), Offline: c.Bool("offline"),
+		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
+		Session: runner.Session{Results: c.String("results"), Command: append([]string{"exp"}, os.Args[1:]...), Stdin: os.Stdin},
+	}
+	if c.IsSet("below") {
+		o.Below = new(c.Float64("below"))
+	}
+	return o, nil
+}
+
+func format(c *cli.Context) (report.Format, error) {
+	f, err := report.ParseFormat(c.String("format"))
+	if f == report.Text && isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" {
+		f = report.Terminal
+	}
+	return f, err
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+func resultsDir(c *cli.Context) (string, error) {
+	if dir := c.String("results"); dir != "" {
+		return dir, nil
+	}
+	settings, err := config.Load(".")
+	if err != nil {
+		return "", err
+	}
+	return runner.Relative(settings.ResultsDir()), nil
+}
+
+func findRun(c *cli.Context, ref string) (*results.Archive, error) {
+	dir, err := resultsDir(c)
+	if err != nil {
+		return nil, err
+	}
+	return results.Find(dir, ref)
+}

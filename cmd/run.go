@@ -1,0 +1,134 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/report"
+	"github.com/exp/exp/runner"
+)
+
+func runCommand() *cli.Command {
+	run := &cli.Command{
+		Name: "run", Usage: "run an experiment; with no name, list them", ArgsUsage: "[NAME] [flags]",
+		Description: "Flags go after the experiment's name: see exp run NAME --help.",
+		Flags:       shared("format"),
+		Action:      listExperiments,
+	}
+	for _, spec := range runner.Experiments() {
+		run.Subcommands = append(run.Subcommands, experimentCommand(spec))
+	}
+	return run
+}
+
+func listExperiments(c *cli.Context) error {
+	if c.Args().Present() {
+		return runner.UnknownExperiment(c.Args().First())
+	}
+	f, err := format(c)
+	if err != nil {
+		return err
+	}
+	var entries []report.Entry
+	for _, spec := range runner.Experiments() {
+		entries = append(entries, report.Entry{Name: spec.Name, Doc: spec.Doc})
+	}
+	return report.WriteList(os.Stdout, f, "experiment", entries)
+}
+
+func experimentCommand(spec runner.Spec) *cli.Command {
+	command := &cli.Command{Name: spec.Name, Usage: spec.Doc}
+	common := engineFlags("data", "stage", "rubric", "context", "below")
+	for _, f := range spec.AllFlags() {
+		if slices.ContainsFunc(common, func(c cli.Flag) bool { return c.Names()[0] == f.Name }) {
+			command.SkipFlagParsing = true
+			command.Action = func(*cli.Context) error {
+				return fmt.Errorf("%s declares --%s, which every experiment already has; rename it", spec.Name, f.Name)
+			}
+			return command
+		}
+		command.Flags = append(command.Flags, &cli.StringFlag{Name: f.Name, Usage: f.Usage, Value: f.Default})
+	}
+	command.Flags = append(command.Flags, common...)
+	command.Action = func(c *cli.Context) error {
+		if c.Lineage()[1].NumFlags() > 0 {
+			return errors.New("flags go after the experiment's name")
+		}
+		o, err := options(c)
+		if err = errors.Join(wantArgs(c), err); err != nil {
+			return err
+		}
+		o.Name, o.Flags = spec.Name, map[string]string{}
+		for _, f := range spec.AllFlags() {
+			o.Flags[f.Name] = c.String(f.Name)
+		}
+		return start(c, o)
+	}
+	return command
+}
+
+func resumeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "resume", Usage: "finish a run that was cut short", ArgsUsage: "RUN",
+		Flags: shared("max-cost", "concurrency", "results", "format"),
+		Action: func(c *cli.Context) error {
+			o, err := options(c)
+			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
+				return err
+			}
+			archive, err := findRun(c, c.Args().First())
+			if err != nil {
+				return err
+			}
+			return attend(c, o, func(ctx context.Context, o runner.Options) (*results.Report, error) {
+				return runner.Resume(ctx, archive, o)
+			})
+		},
+	}
+}
+
+// start begins a run of any kind, or estimates it.
+func start(c *cli.Context, o runner.Options) error {
+	if !c.Bool("dry-run") {
+		return attend(c, o, runner.Run)
+	}
+	f, err := format(c)
+	if err != nil {
+		return err
+	}
+	estimate, err := runner.DryRun(o)
+	if err != nil {
+		return err
+	}
+	return report.WriteEstimate(os.Stdout, f, estimate)
+}
+
+// attend shows a run's progress, passes signals on, and prints its report.
+func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.Options) (*results.Report, error)) error {
+	f, err := format(c)
+	if err != nil {
+		return err
+	}
+	display := newDisplay(os.Stderr)
+	ctx, stop, release := onSignals(c.Context, display)
+	defer release()
+	o.Stop, o.Notice, o.Progress = stop, display.notice, display.progress
+	r, err := run(ctx, o)
+	display.close()
+	if r == nil {
+		return err
+	}
+	if err = errors.Join(err, report.Write(os.Stdout, f, r)); err != nil || !r.Answered() {
+		if err == nil && f == report.JSON && r.Stopped != "" {
+			err = fmt.Errorf("incomplete: %s\nto finish: exp resume %s", r.Stopped, r.ID)
+		}
+		return exitError{exitIncomplete, err}
+	}
+	return nil
+}

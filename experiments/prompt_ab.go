@@ -1,0 +1,33 @@
+package experiments
+
+import (
+	"context"
+
+	"github.com/exp/exp/runner"
+)
+
+// PromptAB gives one model two prompts.
+type PromptAB struct{}
+
+func init() {
+	runner.Register(PromptAB{}, runner.Spec{
+		Name: "prompt_ab", Doc: "Compare two prompt files on one model.",
+		Rubric: "answer",
+		StepsA: []runner.Step{{Name: "write", Role: "writer", Flag: "prompt-a"}},
+		StepsB: []runner.Step{{Name: "write", Role: "writer", Flag: "prompt-b"}},
+		Prepare: func(flags map[string]string, a, b *runner.Arm) error {
+			a.Label, b.Label = flags["prompt-a"], flags["prompt-b"]
+			return nil
+		},
+	})
+}
+
+// A is the reply to the first prompt.
+func (PromptAB) A(ctx context.Context, t *runner.Trial) (string, error) {
+	return t.Ask(ctx, "write", nil)
+}
+
+// B is the reply to the second.
+func (PromptAB) B(ctx context.Context, t *runner.Trial) (string, error) {
+	return t.Ask(ctx, "write", nil)
+}
