@@ -47,6 +47,9 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
+// more holds the commands that files add from init.
+var more []func() *cli.Command
+
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:  "exp",
@@ -65,6 +68,9 @@ func newApp() *cli.App {
 		DisableSliceFlagSeparator: true, // values may hold commas
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {}, // Main exits
+	}
+	for _, command := range more {
+		app.Commands = append(app.Commands, command())
 	}
 	harden(app.Commands)
 	return app

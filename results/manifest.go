@@ -20,6 +20,10 @@ type Kind string
 // The kinds of run.
 const (
 	Experiment Kind = "experiment"
+	// Audit scores stored outputs, with an arm for each stage of a pipeline.
+	Audit Kind = "audit"
+	// Suite checks golden cases, with an arm for each target.
+	Suite Kind = "suite"
 	// Table is a comparison of scores made elsewhere. It has no archive.
 	Table Kind = "table"
 )

@@ -47,3 +47,6 @@ func StoredArm(name, field string, scorers ...score.Scorer) Arm {
 type Planner func(*Setup) (*Plan, error)
 
 var planners = map[results.Kind]Planner{results.Experiment: planExperiment}
+
+// RegisterKind adds a kind of run to the program; call it from init.
+func RegisterKind(kind results.Kind, p Planner) { planners[kind] = p }
