@@ -1,0 +1,152 @@
+package podcast
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/text/unicode/norm"
+)
+
+// pattern compiles on first use, to keep start-up quick.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+func fold(text string) string {
+	return strings.ReplaceAll(strings.ToLower(norm.NFKC.String(text)), "’", "'")
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+
+func hasWords(text string) bool { return strings.ContainsFunc(text, isWordRune) }
+
+// tokens splits text at Unicode word boundaries and folds case and width. Those
+// boundaries make each Han character and each hiragana a token.
+func tokens(text string) []string {
+	var all []string
+	for word, rest, state := "", fold(text), -1; rest != ""; {
+		if word, rest, state = uniseg.FirstWordInString(rest, state); hasWords(word) {
+			all = append(all, word)
+		}
+	}
+	return all
+}
+
+func writtenIn(token string, script *unicode.RangeTable) bool {
+	r, _ := utf8.DecodeRuneInString(token)
+	return unicode.Is(script, r)
+}
+
+// weight is roughly how many English words a token is worth, so that one limit
+// on length serves every language.
+func weight(token string) float64 {
+	switch {
+	case writtenIn(token, unicode.Hiragana):
+		return 0.25
+	case writtenIn(token, unicode.Han):
+		return 0.75
+	case writtenIn(token, unicode.Hangul):
+		return 1.5
+	}
+	return 1
+}
+
+// length is the size of a text in English words.
+func length(text string) (words float64) {
+	for _, token := range tokens(text) {
+		words += weight(token)
+	}
+	return words
+}
+
+func sentences(text string) []string {
+	var all []string
+	for sentence, rest, state := "", text, -1; rest != ""; {
+		if sentence, rest, state = uniseg.FirstSentenceInString(rest, state); hasWords(sentence) {
+			all = append(all, strings.TrimSpace(sentence))
+		}
+	}
+	return all
+}
+
+// terms is the set of crude stems that tell what a text is about.
+type terms map[string]bool
+
+func termsOf(text string) terms {
+	set := terms{}
+	for _, token := range tokens(text) {
+		runes := []rune(token)
+		switch {
+		case writtenIn(token, unicode.Hiragana): // mostly grammar
+		case writtenIn(token, unicode.Hangul):
+			set[string(runes[:min(2, len(runes))])] = true
+		case writtenIn(token, unicode.Han), unicode.IsDigit(runes[0]):
+			set[token] = true
+		case len(token) > 3: // in bytes, which keeps the short, accented syllables of Vietnamese
+			set[string(runes[:min(5, len(runes))])] = true
+		}
+	}
+	return set
+}
+
+func (t terms) shared(other terms) (n int) {
+	for term := range t {
+		if other[term] {
+			n++
+		}
+	}
+	return n
+}
+
+// repeats marks each text that has nearly the terms of an earlier one.
+func repeats(texts []string) []bool {
+	const lookBack = 200 // keeps the time linear
+	marks, sets := make([]bool, len(texts)), make([]terms, len(texts))
+	for i, text := range texts {
+		sets[i] = termsOf(text)
+		marks[i] = len(sets[i]) >= 3 && slices.ContainsFunc(sets[max(0, i-lookBack):i], func(earlier terms) bool {
+			return share(sets[i].shared(earlier), max(len(sets[i]), len(earlier))) >= 0.75
+		})
+	}
+	return marks
+}
+
+func repeated(texts []string) []string {
+	var found []string
+	for i, again := range repeats(texts) {
+		if again {
+			found = append(found, texts[i])
+		}
+	}
+	return found
+}
+
+var numeral = pattern(`\d{1,3}(?:[,. ]\d{3})+\b|\d+(?:[.,]\d+)?`)
+
+// figures lists the numbers written in digits, without the separators that vary by locale.
+func figures(text string) []string {
+	found := numeral().FindAllString(fold(withoutLinks(text)), -1)
+	for i, figure := range found {
+		found[i] = strings.Join(strings.FieldsFunc(figure, func(r rune) bool { return !unicode.IsDigit(r) }), "")
+	}
+	return found
+}
+
+func share[N int | float64](part, whole N) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+// where returns the items that pass the test.
+func where[T any](items []T, test func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
+}
+
+func count(marks ...bool) int { return len(where(marks, func(mark bool) bool { return mark })) }
