@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -49,24 +50,28 @@ func Agree(ratings []Rating, o Options) Agreement {
 	return a
 }
 
-// clusteredMean is the mean over outputs of f(judge - reference). Each episode
-// enters [Mean] as one value: the mean plus the episode's pull on it.
+// clusteredMean is the mean over outputs of f(judge - reference).
 func (g *grid) clusteredMean(f func(float64) float64, o Options) Estimate {
 	sums, counts := make([]float64, g.episodes), make([]float64, g.episodes)
-	total, n := 0.0, float64(len(g.outputs))
 	for _, out := range g.outputs {
 		c := g.cells[out.cell]
-		v := f(g.judges[c.judge] - g.references[c.reference])
-		sums[out.episode] += v
+		sums[out.episode] += f(g.judges[c.judge] - g.references[c.reference])
 		counts[out.episode]++
-		total += v
 	}
-	mean := total / n
+	in := clustered(sums, counts, g.unit, o)
+	return Estimate{Value: in.Mean, Low: in.Low, High: in.High, OK: true}
+}
+
+// clustered is the interval for a mean whose terms, in multiples of unit, are summed
+// by episode. Each episode enters [Mean] as one value: the mean plus its pull on it.
+func clustered(sums, counts []float64, unit float64, o Options) Interval {
+	n := floats.Sum(counts)
+	mean, pulled := floats.Sum(sums)/n, make([]float64, len(sums))
 	for i := range sums {
-		sums[i] = finite((mean + (sums[i]-counts[i]*mean)*float64(g.episodes)/n) * g.unit)
+		pulled[i] = finite((mean + (sums[i]-counts[i]*mean)*float64(len(sums))/n) * unit)
 	}
-	in, value := Mean(sums, o), finite(mean*g.unit)
-	return Estimate{Value: value, Low: min(in.Low, value), High: max(in.High, value), OK: true}
+	in, value := Mean(pulled, o), finite(mean*unit)
+	return Interval{Mean: value, Low: min(in.Low, value), High: max(in.High, value), N: in.N}
 }
 
 // bootstrap resamples whole episodes for the intervals of the correlations.

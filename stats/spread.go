@@ -1,0 +1,116 @@
+package stats
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// Repeats are several scores of one output.
+type Repeats struct {
+	Episode string // outputs of one episode count as one piece of evidence
+	Scores  []float64
+}
+
+// Repeatability is how well repeated scores of the same outputs agree.
+type Repeatability struct {
+	SD      Estimate // as [WithinSD]
+	Single  Estimate // ICC(1,1)
+	Average float64  // ICC(1,k); defined when Single is
+
+	Outputs, Episodes int // those with repeats
+}
+
+// Repeat gives [WithinSD] and [ICC] with intervals clustered by episode. It
+// takes finite scores, and needs two episodes with repeats.
+func Repeat(outputs []Repeats, o Options) Repeatability {
+	var r Repeatability
+	rows := make([][]float64, len(outputs))
+	for i, out := range outputs {
+		rows[i] = out.Scores
+	}
+	all := newSample(slices.Concat(rows...), o.Step)
+	step := all.step * all.unit
+	within, among := clusters{}, clusters{}
+	for _, out := range outputs {
+		s := newSample(out.Scores, 0)
+		if s.n > 1 {
+			within.add(out.Episode, s.squares*s.unit*s.unit, float64(s.n-1))
+			r.Outputs++
+		}
+		if d := s.mean*s.unit - all.mean*all.unit; s.n > 0 {
+			among.add(out.Episode, float64(s.n)*d*d, 1-1/float64(len(outputs)))
+		}
+	}
+	if r.Episodes = len(within); r.Episodes < 2 {
+		return r
+	}
+	a := newAnova(rows)
+	o.Step = varianceStep(step, a.k)
+	w := within.ratio(o)
+	sd, _ := WithinSD(rows)
+	r.SD = Estimate{sd, min(math.Sqrt(w.Low), sd), max(math.Sqrt(w.High), sd), true}
+	if single, average, ok := ICC(rows); ok {
+		m := among.ratio(o)
+		low, inverse := lowestRatio(m, w), lowestRatio(w, m)
+		r.Single = Estimate{single, min((low-1)/(low+a.k-1), single), max((1-inverse)/(1+(a.k-1)*inverse), single), true}
+		r.Average = average
+	}
+	return r
+}
+
+// SpreadChange gives the spreads of two raters and the interval for b's less a's,
+// where a[i] and b[i] are repeats of the same output on one scale. Outputs count
+// equally, and those that lack repeats on either side are left out. The interval
+// excludes zero just when that of [Paired] on the variances does.
+func SpreadChange(a, b [][]float64, o Options) (sdA, sdB float64, change Interval) {
+	var as, bs, diffs []float64
+	var repeats int
+	for i := range min(len(a), len(b)) {
+		if sa, sb := newSample(a[i], 0), newSample(b[i], 0); sa.n > 1 && sb.n > 1 {
+			va, vb := sa.variance()*sa.unit*sa.unit, sb.variance()*sb.unit*sb.unit
+			as, bs, diffs = append(as, va), append(bs, vb), append(diffs, vb-va)
+			repeats += min(sa.n, sb.n)
+		}
+	}
+	n := float64(len(diffs))
+	if n == 0 {
+		return 0, 0, Interval{}
+	}
+	va, vb := sortedSum(as)/n, sortedSum(bs)/n
+	o.Step = varianceStep(o.Step, float64(repeats)/n)
+	in := Paired(diffs, o)
+	root := func(d float64) float64 { return finite(math.Sqrt(max(va+vb+d, 0)/2) - math.Sqrt(max(va+vb-d, 0)/2)) }
+	return math.Sqrt(va), math.Sqrt(vb), Interval{Mean: root(in.Mean), Low: root(in.Low), High: root(in.High), N: in.N}
+}
+
+// varianceStep is the variance of k scores of which one is a step off.
+func varianceStep(step, k float64) float64 { return step * step / k }
+
+// clusters holds, for each episode, a sum and how many terms it stands for.
+type clusters map[string][2]float64
+
+func (c clusters) add(episode string, sum, count float64) {
+	c[episode] = [2]float64{c[episode][0] + sum, c[episode][1] + count}
+}
+
+// ratio is the interval for a mean square.
+func (c clusters) ratio(o Options) Interval {
+	var sums, counts []float64
+	for _, episode := range slices.Sorted(maps.Keys(c)) {
+		sums, counts = append(sums, c[episode][0]), append(counts, c[episode][1])
+	}
+	in := clustered(sums, counts, 1, o)
+	in.Low = max(in.Low, 0)
+	return in
+}
+
+// lowestRatio is the lower bound of x/y, recovered from the two intervals: the
+// r at which x - r*y equals the reaches of x and r*y in quadrature.
+func lowestRatio(x, y Interval) float64 {
+	if x.Low <= 0 {
+		return 0
+	}
+	c, both := x.Low*(2*x.Mean-x.Low), x.Mean*y.Mean
+	return finite(c / (both + math.Sqrt(max(both*both-c*y.High*(2*y.Mean-y.High), 0))))
+}
