@@ -33,6 +33,8 @@ type Report struct {
 	// Comparison is the run's main contrast; More holds any others.
 	*Comparison
 	More []*Comparison `json:"more_comparisons,omitempty"`
+	// Consistency is set in a calibration.
+	Consistency *Consistency `json:"consistency,omitempty"`
 
 	Arms   []ArmSummary `json:"arms"`
 	Models []RoleModel  `json:"models,omitempty"`
@@ -84,6 +86,7 @@ func (t *Tally) Report() *Report {
 		r.Arms = append(r.Arms, summary)
 	}
 	r.Usage = paid.usage()
+	r.Consistency = t.consistency()
 	for _, role := range slices.Sorted(maps.Keys(m.Models)) {
 		r.Models = append(r.Models, RoleModel{role, m.Models[role].String(), slices.Sorted(maps.Keys(t.served[role]))})
 	}

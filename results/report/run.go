@@ -26,6 +26,7 @@ func (d *document) run(r *results.Report) {
 		for _, c := range r.Comparisons() {
 			d.comparison(r, c)
 		}
+		d.consistency(r)
 		d.arms(r)
 	}
 	if len(r.Warnings) > 0 {
