@@ -1,0 +1,62 @@
+package dataset_test
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/exp/exp/runner/dataset"
+)
+
+// stream yields n episodes of about 3 KB, then whatever error end returns.
+func stream(n int, end func() error) iter.Seq2[dataset.Episode, error] {
+	return func(yield func(dataset.Episode, error) bool) {
+		for i := range n {
+			if !yield(dataset.New(strconv.Itoa(i), map[string]string{"text": strings.Repeat("語", 1000)}), nil) {
+				return
+			}
+		}
+		if err := end(); err != nil {
+			yield(dataset.Episode{}, err)
+		}
+	}
+}
+
+func TestWriteAndSaveGiveTheSameReadableDataset(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out.jsonl")
+	for _, n := range []int{1, 3000} { // the second does not fit in memory
+		episodes := stream(n, func() error { return nil })
+		var piped strings.Builder
+		_, writeErr := dataset.Write(&piped, episodes)
+		_, saveErr := dataset.Save(path, true, episodes)
+		set, openErr := dataset.Open(path)
+		if err := errors.Join(writeErr, saveErr, openErr); err != nil {
+			t.Fatal(err)
+		}
+		if saved, _ := os.ReadFile(path); string(saved) != piped.String() || set.Len() != n {
+			t.Errorf("%d episodes: saved %d in %d bytes, piped %d bytes", n, set.Len(), len(saved), piped.Len())
+		}
+		_ = set.Close()
+	}
+}
+
+func TestSaveNeverHarmsAFileThatIsThere(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "out.jsonl")
+	appear := func() error { return os.WriteFile(path, []byte("mine"), 0o600) }
+	if _, err := dataset.Save(path, false, stream(2, appear)); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a file that appeared meanwhile: %v", err)
+	}
+	if _, err := dataset.Save(path, true, stream(100, func() error { return fs.ErrClosed })); !errors.Is(err, fs.ErrClosed) {
+		t.Errorf("a source that broke off: %v", err)
+	}
+	files, _ := os.ReadDir(dir)
+	if text, _ := os.ReadFile(path); string(text) != "mine" || len(files) != 1 {
+		t.Errorf("left %v, with %.20q", files, text)
+	}
+}
