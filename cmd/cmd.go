@@ -16,6 +16,7 @@ import (
 
 // Exit statuses. Any other error is bad usage or input, before any spending.
 const (
+	exitGate       = 1
 	exitUsage      = 2
 	exitIncomplete = 3
 )

@@ -20,7 +20,7 @@ func compareCommand() *cli.Command {
 			&cli.StringFlag{Name: "b", Usage: "the candidate `ARM`"},
 			&cli.StringSliceFlag{Name: "rater", Usage: "take only the scores of rater `R`"},
 			&cli.StringFlag{Name: "scale", Usage: "the scores' range `MIN-MAX`", DefaultText: "1-5"},
-		}, shared("where", "by", "seed", "format")...),
+		}, shared("margin", "where", "by", "seed", "format")...),
 		Action: compare,
 	}
 }
@@ -32,7 +32,7 @@ func compare(c *cli.Context) error {
 	}
 	o := table.Options{
 		A: c.String("a"), B: c.String("b"), Raters: c.StringSlice("rater"),
-		Where: c.StringSlice("where"), By: c.StringSlice("by"), Seed: c.Uint64("seed"),
+		Where: c.StringSlice("where"), By: c.StringSlice("by"), Seed: c.Uint64("seed"), Margin: c.Float64("margin"),
 	}
 	if c.IsSet("scale") {
 		scale, err := results.ParseScale(c.String("scale"))

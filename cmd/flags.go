@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -60,6 +61,20 @@ func sharedFlag(name string) cli.Flag {
 		return toggle("check the input and estimate the cost, without any call")
 	case "no-cache":
 		return toggle("neither read nor fill the cache")
+	case "pairwise":
+		return toggle("have the judge choose between the two outputs, in both orders")
+	case "stop-early":
+		return toggle("stop paying once the overall verdict is settled")
+	case "margin":
+		return &cli.Float64Flag{Name: name, Usage: "ask whether B is no more than `X` worse than A", DefaultText: "none"}
+	case "effect":
+		return &cli.Float64Flag{Name: name, Usage: "with --dry-run, plan for a difference of `X`", DefaultText: "a fifth of a level"}
+	case "like":
+		return text("with --dry-run, plan by the spread of this `RUN` (default: the last like it)")
+	case "gate":
+		return list("exit 1 unless `CONDITION` holds: 'overall>=3.5', 'hallucination<=5%', no-regression")
+	case "baseline":
+		return text("hold no-regression against this archived `RUN`")
 	case "results":
 		return text("the folder `DIR` of archives (default: results)")
 	case "format":
@@ -77,21 +92,26 @@ func engineFlags(own ...string) []cli.Flag {
 // options reads the shared flags; those that a command lacks stay zero.
 func options(c *cli.Context) (runner.Options, error) {
 	// To the runner 0 means "not set", which is the opposite of what a user who types it wants.
-	for _, name := range []string{"episodes", "repeats", "concurrency", "max-cost"} {
+	for _, name := range []string{"episodes", "repeats", "concurrency", "max-cost", "margin", "effect"} {
 		if c.IsSet(name) && c.Float64(name) <= 0 {
 			return runner.Options{}, fmt.Errorf("--%s must be above 0", name)
 		}
 	}
-	for _, name := range []string{"data", "stage", "rubric", "results"} {
+	for _, name := range []string{"data", "stage", "rubric", "results", "baseline"} {
 		if c.IsSet(name) && c.String(name) == "" {
 			return runner.Options{}, fmt.Errorf("--%s is empty", name)
 		}
+	}
+	if (c.IsSet("effect") || c.IsSet("like")) && !c.Bool("dry-run") {
+		return runner.Options{}, errors.New("--effect and --like plan a run; add --dry-run")
 	}
 	o := runner.Options{
 		Data: c.String("data"), Stage: c.String("stage"), Rubric: c.String("rubric"), Context: c.StringSlice("context"),
 		Episodes: c.Int("episodes"), Where: c.StringSlice("where"), By: c.StringSlice("by"),
 		Repeats: c.Int("repeats"), Seed: c.Uint64("seed"), Models: c.StringSlice("model"), Offline: c.Bool("offline"),
 		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
+		Pairwise: c.Bool("pairwise"), StopEarly: c.Bool("stop-early"), Margin: c.Float64("margin"),
+		Gates: c.StringSlice("gate"), Baseline: c.String("baseline"), Like: c.String("like"), Effect: c.Float64("effect"),
 		Session: runner.Session{Results: c.String("results"), Command: append([]string{"exp"}, os.Args[1:]...), Stdin: os.Stdin},
 	}
 	if c.IsSet("below") {

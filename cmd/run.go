@@ -44,7 +44,7 @@ func listExperiments(c *cli.Context) error {
 
 func experimentCommand(spec runner.Spec) *cli.Command {
 	command := &cli.Command{Name: spec.Name, Usage: spec.Doc}
-	common := engineFlags("data", "stage", "rubric", "context", "below")
+	common := engineFlags("data", "stage", "rubric", "context", "below", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline")
 	for _, f := range spec.AllFlags() {
 		if slices.ContainsFunc(common, func(c cli.Flag) bool { return c.Names()[0] == f.Name }) {
 			command.SkipFlagParsing = true
@@ -124,10 +124,14 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	if r == nil {
 		return err
 	}
-	if err = errors.Join(err, report.Write(os.Stdout, f, r)); err != nil || !r.Answered() {
-		if err == nil && f == report.JSON && r.Stopped != "" {
-			err = fmt.Errorf("incomplete: %s\nto finish: exp resume %s", r.Stopped, r.ID)
-		}
+	err = errors.Join(err, report.Write(os.Stdout, f, r))
+	if err == nil && f == report.JSON && r.Stopped != "" {
+		err = fmt.Errorf("incomplete: %s\nto finish: exp resume %s", r.Stopped, r.ID)
+	}
+	switch gates := r.GateOutcome(); {
+	case err == nil && r.Status == results.Complete && gates == results.GateFailed:
+		return exitError{status: exitGate}
+	case err != nil || !r.Answered() || gates != results.GatePassed:
 		return exitError{exitIncomplete, err}
 	}
 	return nil

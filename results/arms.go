@@ -38,7 +38,8 @@ type ArmSummary struct {
 	// Millis is the median time to make an output.
 	Millis float64 `json:"median_ms"`
 	// Levels gives the mean of each dimension over all scored episodes.
-	Levels []Level `json:"levels,omitempty"`
+	Levels []Level      `json:"levels,omitempty"`
+	Groups []GroupLevel `json:"groups,omitempty"`
 }
 
 // A Cause is a reason for trials to go wrong, with an example.
@@ -57,6 +58,8 @@ type Level struct {
 	Low         float64 `json:"low"`
 	High        float64 `json:"high"`
 	N           int     `json:"n"`
+	// Worst lists the episodes that fall shortest, in an audit or a suite.
+	Worst []EpisodeScore `json:"worst,omitempty"`
 }
 
 func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
@@ -96,7 +99,13 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 	s.Failures, s.ScoringErrors, s.Interruptions = failures.list(), scoringErrors.list(), interruptions.list()
 	s.Usage, s.Millis = making.usage(), Round(median(millis))
 	if arm.Name != SelectionArm && t.Manifest.Kind != Table {
-		s.Levels = t.levels(arm)
+		s.Levels = t.levels(arm, arm.byEpisode(), 1)
+	}
+	if t.Manifest.Kind.standsAlone() {
+		s.Groups = t.groupLevels(arm)
+		for i, level := range s.Levels {
+			s.Levels[i].Worst = arm.worstEpisodes(arm.column(level.Name))
+		}
 	}
 	return s
 }
@@ -109,17 +118,29 @@ func (a *armTally) scored(r *row) bool {
 	return slices.ContainsFunc(r.values, func(v float64) bool { return !math.IsNaN(v) })
 }
 
-func (t *Tally) levels(arm *armTally) []Level {
+// levels summarises some episodes of an arm, as one of several such groups.
+func (t *Tally) levels(arm *armTally, episodes []episode, groups int) []Level {
 	var levels []Level
 	for i, c := range arm.columns {
-		values := arm.values(i)
-		if len(values) == 0 || len(values) == 1 && !c.Bounded() {
-			continue
+		o := t.Manifest.options(c.Dimension, len(arm.columns)-1)
+		o.Family *= groups
+		if level := c.level(values(episodes, i), o); level != nil {
+			levels = append(levels, *level)
 		}
-		in := c.interval(values, t.Manifest.options(c.Dimension, len(arm.columns)-1))
-		levels = append(levels, Level{c.Dimension, c.scorer.Name, c.scorer.Fingerprint, Round(in.Mean), Round(in.Low), Round(in.High), in.N})
 	}
 	return levels
+}
+
+// level is nil where the values give no interval.
+func (c column) level(values []float64, o stats.Options) *Level {
+	if len(values) == 0 || len(values) == 1 && !c.Bounded() {
+		return nil
+	}
+	in := c.interval(values, o)
+	return &Level{
+		Dimension: c.Dimension, Scorer: c.scorer.Name, Fingerprint: c.scorer.Fingerprint,
+		Mean: Round(in.Mean), Low: Round(in.Low), High: Round(in.High), N: in.N,
+	}
 }
 
 // interval is that of the mean of values on this scale.
@@ -148,7 +169,7 @@ func clip(in stats.Interval, low, high float64) stats.Interval {
 
 // options gives the overall score an error rate of its own; the others share one.
 func (m *Manifest) options(d Dimension, others int) stats.Options {
-	o := stats.Options{Step: d.Step, Seed: m.Seed, Family: others}
+	o := stats.Options{Step: d.Step, Seed: m.Seed, Alpha: m.Alpha, Family: others}
 	if d.Name == Overall {
 		o.Family = 1
 	}
@@ -156,9 +177,9 @@ func (m *Manifest) options(d Dimension, others int) stats.Options {
 }
 
 // values lists the score of each episode that has one.
-func (a *armTally) values(col int) []float64 {
+func values(episodes []episode, col int) []float64 {
 	var values []float64
-	for _, e := range a.byEpisode() {
+	for _, e := range episodes {
 		if v := e.value(col, math.NaN()); !math.IsNaN(v) {
 			values = append(values, Round(v))
 		}

@@ -2,7 +2,6 @@ package results
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -30,7 +29,9 @@ type Comparison struct {
 	Dimensions []Delta `json:"dimensions"`
 	Groups     []Group `json:"groups,omitempty"`
 	// Power is set when the overall verdict is inconclusive.
-	Power *Power `json:"power,omitempty"`
+	Power  *Power      `json:"power,omitempty"`
+	Margin *Margin     `json:"margin,omitempty"`
+	Length *LengthBias `json:"length,omitempty"`
 
 	Episodes    Movement `json:"episodes"`
 	Gains       []Change `json:"gains,omitempty"`
@@ -53,6 +54,8 @@ type Delta struct {
 	Verdict Verdict `json:"verdict,omitempty"`
 	// WithFailures is the delta with failed outputs at the bottom of the scale.
 	WithFailures *Delta `json:"with_failures,omitempty"`
+	// WinRate is set where a pairwise judge gave the scores.
+	WinRate *WinRate `json:"win_rate,omitempty"`
 }
 
 // A Group is the comparison within the episodes that share a field's value.
@@ -91,26 +94,38 @@ type pair struct{ a, b episode }
 // A measure is a dimension that both arms have from the very same scorer.
 type measure struct {
 	column
-	a, b int // its column in each arm
+	a, b      int     // its column in each arm
+	headStart float64 // added to B's scores
 }
 
 func (t *Tally) compare(contrast Contrast) *Comparison {
 	a, b := t.arms[contrast.A], t.arms[contrast.B]
 	pairs, measures := pairUp(a.byEpisode(), b.byEpisode()), shared(a, b)
 	c := &Comparison{Contrast: contrast}
-	c.Overall, c.Dimensions = t.deltas(pairs, measures, 1)
+	c.Overall, c.Dimensions = t.deltas(pairs, measures, len(t.Manifest.Contrasts))
 	c.Groups = t.compareGroups(pairs, measures)
 	c.countSame(pairs)
-	if c.Overall != nil {
-		overall := measures[slices.IndexFunc(measures, func(m measure) bool { return m.Name == Overall })]
-		changes := overall.changes(pairs, math.NaN(), math.NaN())
-		c.Pairs = len(changes)
+	if m, ok := overall(measures); ok && c.Overall != nil {
+		o := t.Manifest.options(m.Dimension, 1)
+		o.Family = len(t.Manifest.Contrasts)
+		changes := m.changes(pairs, math.NaN(), math.NaN())
+		c.Pairs, c.Length = len(changes), m.lengthBias(pairs)
 		if c.Overall.Verdict == Inconclusive && c.Pairs > 1 {
-			c.Power = power(differences(changes), c.Overall.Delta, t.Manifest.options(overall.Dimension, 1))
+			c.Power = power(differences(changes), c.Overall.Delta, o)
 		}
-		c.rank(changes, overall.Better)
+		if t.Manifest.Margin > 0 {
+			c.Margin = m.margin(pairs, t.Manifest.Margin, c.Overall, o)
+		}
+		c.rank(changes, m.Better)
 	}
 	return c
+}
+
+func overall(measures []measure) (measure, bool) {
+	if i := slices.IndexFunc(measures, func(m measure) bool { return m.Name == Overall }); i >= 0 {
+		return measures[i], true
+	}
+	return measure{}, false
 }
 
 // pairUp merges two lists that are sorted by id.
@@ -134,7 +149,7 @@ func shared(a, b *armTally) []measure {
 	var measures []measure
 	for i, c := range a.columns {
 		if j := b.column(c.Name); j >= 0 && b.columns[j].scorer.Fingerprint == c.scorer.Fingerprint {
-			measures = append(measures, measure{c, i, j})
+			measures = append(measures, measure{column: c, a: i, b: j})
 		}
 	}
 	return measures
@@ -147,7 +162,11 @@ func (t *Tally) deltas(pairs []pair, measures []measure, groups int) (overall *D
 	for _, m := range measures {
 		o := t.Manifest.options(m.Dimension, others)
 		o.Family *= groups
-		switch d := m.compare(pairs, o); {
+		d := m.compare(pairs, o)
+		if d != nil && m.scorer.Relative {
+			d.WinRate = m.winRate(d, pairs)
+		}
+		switch {
 		case d == nil:
 		case m.Name == Overall:
 			overall = d
@@ -159,17 +178,11 @@ func (t *Tally) deltas(pairs []pair, measures []measure, groups int) (overall *D
 }
 
 func (t *Tally) compareGroups(pairs []pair, measures []measure) []Group {
-	members := map[[2]string][]pair{}
-	for _, field := range t.Manifest.By {
-		for _, p := range pairs {
-			key := [2]string{field, t.groups[p.a.id][field]}
-			members[key] = append(members[key], p)
-		}
-	}
+	members := groupBy(t, pairs, func(p pair) string { return p.a.id })
 	var groups []Group
-	for _, key := range slices.SortedFunc(maps.Keys(members), func(x, y [2]string) int { return slices.Compare(x[:], y[:]) }) {
-		if overall, dimensions := t.deltas(members[key], measures, len(members)); overall != nil {
-			groups = append(groups, Group{key[0], key[1], *overall, dimensions})
+	for _, m := range members {
+		if overall, dimensions := t.deltas(m.members, measures, len(members)*len(t.Manifest.Contrasts)); overall != nil {
+			groups = append(groups, Group{m.field, m.value, *overall, dimensions})
 		}
 	}
 	return groups
@@ -203,7 +216,7 @@ func (e episode) failed() bool {
 func (m measure) changes(pairs []pair, ifAFailed, ifBFailed float64) []Change {
 	changes := make([]Change, 0, len(pairs))
 	for _, p := range pairs {
-		if a, b := p.a.value(m.a, ifAFailed), p.b.value(m.b, ifBFailed); !math.IsNaN(a + b) {
+		if a, b := p.a.value(m.a, ifAFailed), p.b.value(m.b, ifBFailed)+m.headStart; !math.IsNaN(a + b) {
 			changes = append(changes, Change{p.a.id, a, b})
 		}
 	}
@@ -263,23 +276,14 @@ func (c *Comparison) rank(changes []Change, better Direction) {
 		}
 		return Round(x.B - x.A)
 	}
-	// keep inserts x into a list of the few with the largest sign*gain.
-	keep := func(list []Change, x Change, sign float64) []Change {
-		i := len(list)
-		for i > 0 && sign*gain(list[i-1]) < sign*gain(x) {
-			i--
-		}
-		list = slices.Insert(list, i, Change{x.Episode, Round(x.A), Round(x.B)})
-		return list[:min(len(list), most)]
-	}
 	for _, x := range changes {
-		switch g := gain(x); {
+		switch g, x := gain(x), (Change{x.Episode, Round(x.A), Round(x.B)}); {
 		case g > 0:
 			c.Episodes.Better++
-			c.Gains = keep(c.Gains, x, 1)
+			c.Gains = keepTop(c.Gains, x, most, gain)
 		case g < 0:
 			c.Episodes.Worse++
-			c.Regressions = keep(c.Regressions, x, -1)
+			c.Regressions = keepTop(c.Regressions, x, most, func(x Change) float64 { return -gain(x) })
 		default:
 			c.Episodes.Tied++
 		}

@@ -11,6 +11,7 @@ type Estimate struct {
 	Trials   int            `json:"trials"`
 	Roles    []RoleEstimate `json:"roles"`
 	Usage    Usage          `json:"usage"`
+	Plan     *Plan          `json:"plan,omitempty"`
 	Warnings []string       `json:"warnings"`
 }
 

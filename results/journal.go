@@ -65,15 +65,17 @@ func (a *Archive) reopen(replay func(*Trial) error) (*os.File, error) {
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// Append writes a trial as one line, unbuffered.
-func (j *Journal) Append(t *Trial) error {
+// Append writes a line for each trial, unbuffered and in one write.
+func (j *Journal) Append(trials ...*Trial) error {
 	line := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(line)
 	line.Reset()
 	enc := json.NewEncoder(line)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(t); err != nil {
-		return err
+	for _, t := range trials {
+		if err := enc.Encode(t); err != nil {
+			return err
+		}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -45,9 +45,17 @@ type Manifest struct {
 	Repeats int       `json:"repeats"`
 	// Below is the threshold that selects episodes, judged as [SelectionArm].
 	Below *float64 `json:"below,omitempty"`
-	// Episodes is how many go through the arms; nil until selection has ended.
-	Episodes *int     `json:"episodes"`
-	By       []string `json:"by,omitempty"`
+	// Selected is how many episodes were chosen, and Episodes how many of them go
+	// through the arms: fewer if the run stops early, and nil until they are chosen.
+	Selected int  `json:"selected"`
+	Episodes *int `json:"episodes"`
+	// Alpha is the error rate of the current look, in a run that may stop early.
+	Alpha  float64  `json:"alpha,omitempty"`
+	By     []string `json:"by,omitempty"`
+	Margin float64  `json:"margin,omitempty"`
+	Gates  []Gate   `json:"gates,omitempty"`
+	// Baseline is the id of the run that no-regression gates compare with.
+	Baseline string `json:"baseline,omitempty"`
 
 	Arms []Arm `json:"arms"`
 	// Contrasts are the pairs of arms to compare.
@@ -109,9 +117,11 @@ type Contrast struct {
 type Scorer struct {
 	Name string `json:"name"`
 	// Fingerprint covers all that decides a score: model, settings, prompt and rubric.
-	Fingerprint string      `json:"fingerprint"`
-	Roles       []string    `json:"roles,omitempty"`
-	Dimensions  []Dimension `json:"dimensions"`
+	Fingerprint string   `json:"fingerprint"`
+	Roles       []string `json:"roles,omitempty"`
+	// Relative marks a pairwise judge: its scores are shares of a win over the other arm.
+	Relative   bool        `json:"relative,omitempty"`
+	Dimensions []Dimension `json:"dimensions"`
 }
 
 // Overall names the dimension that a verdict is about.

@@ -29,12 +29,17 @@ type Report struct {
 	// Stopped says why an incomplete run ended.
 	Stopped   string     `json:"stopped,omitempty"`
 	Selection *Selection `json:"selection,omitempty"`
+	Stopping  *Stopping  `json:"early_stopping,omitempty"`
 
-	// Comparison is the run's main contrast; More holds any others.
+	// Comparison is the run's main contrast; More holds any others, and all of an audit's.
 	*Comparison
 	More []*Comparison `json:"more_comparisons,omitempty"`
 	// Consistency is set in a calibration.
 	Consistency *Consistency `json:"consistency,omitempty"`
+
+	Gates []GateResult `json:"gates,omitempty"`
+	// Findings ranks what to fix first, in an audit.
+	Findings []Finding `json:"findings,omitempty"`
 
 	Arms   []ArmSummary `json:"arms"`
 	Models []RoleModel  `json:"models,omitempty"`
@@ -66,12 +71,21 @@ type Selection struct {
 	Highest float64 `json:"highest"`
 }
 
+// Stopping tells how far a run that was allowed to stop early went.
+type Stopping struct {
+	Planned  int  `json:"planned"`
+	Episodes int  `json:"episodes"`
+	Stopped  bool `json:"stopped"`
+	// Alpha is the error rate that this look's intervals have.
+	Alpha float64 `json:"alpha"`
+}
+
 // Report summarises the trials so far.
 func (t *Tally) Report() *Report {
 	m := t.Manifest
 	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Status: Complete}
 	for i, c := range m.Contrasts {
-		if comparison := t.compare(c); i == 0 {
+		if comparison := t.compare(c); i == 0 && m.Kind != Audit {
 			r.Comparison = comparison
 		} else {
 			r.More = append(r.More, comparison)
@@ -93,21 +107,37 @@ func (t *Tally) Report() *Report {
 	if m.Below != nil {
 		r.Selection = t.selection()
 	}
+	if m.Alpha > 0 && m.Episodes != nil {
+		// A run that was killed between two looks has only paused.
+		if *m.Episodes < m.Selected && (r.Comparison == nil || !r.Settled()) {
+			r.Status = Incomplete
+		}
+		r.Stopping = &Stopping{m.Selected, *m.Episodes, r.Status == Complete && *m.Episodes < m.Selected, m.Alpha}
+	}
+	if m.Kind == Audit {
+		r.Findings = t.findings(r.Arms)
+	}
+	r.Gates = t.gates(r)
 	r.Warnings = append(append([]string{}, m.Notices...), r.warnings()...)
 	return r
 }
 
 func (t *Tally) selection() *Selection {
-	s := &Selection{Below: *t.Manifest.Below}
-	if n := t.Manifest.Episodes; n != nil {
-		s.Selected = *n
-	}
+	s := &Selection{Below: *t.Manifest.Below, Selected: t.Manifest.Selected}
 	arm := t.arms[SelectionArm]
-	if scores := arm.values(arm.column(Overall)); len(scores) > 0 {
+	if scores := values(arm.byEpisode(), arm.column(Overall)); len(scores) > 0 {
 		s.Scored, s.Median = len(scores), Round(median(scores))
 		s.Lowest, s.Highest = Round(slices.Min(scores)), Round(slices.Max(scores))
 	}
 	return s
+}
+
+// Arm returns the named arm's summary, or the zero one.
+func (r *Report) Arm(name string) ArmSummary {
+	if i := slices.IndexFunc(r.Arms, func(a ArmSummary) bool { return a.Name == name }); i >= 0 {
+		return r.Arms[i]
+	}
+	return ArmSummary{}
 }
 
 // Comparisons lists all of the report's comparisons, the main one first.

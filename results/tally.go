@@ -23,20 +23,24 @@ type Tally struct {
 // An armTally is a table with a row for each trial and a column for each dimension.
 type armTally struct {
 	*Arm
-	columns []column
-	rows    map[Key]*row
+	columns       []column
+	rows          map[Key]*row
+	keepsEvidence bool
 	// episodes is the rows by episode, in the order of their ids; nil after a change.
 	episodes []episode
 }
 
 type column struct {
 	Dimension
-	scorer *Scorer
+	scorer   *Scorer
+	evidence Evidence
 }
 
 type row struct {
 	Key
 	values              []float64 // by column; NaN where there is no score
+	errored             []bool    // by column; nil if no scorer failed
+	position            []float64 // by column; nil without a pairwise judge
 	failure, unfinished string
 	unscored            []string // causes
 	quotes, notFound    int
@@ -61,10 +65,10 @@ func NewTally(m *Manifest) *Tally {
 		groups: map[string]map[string]string{}, served: map[string]map[string]bool{},
 	}
 	for i := range m.Arms {
-		arm := &armTally{Arm: &m.Arms[i], rows: map[Key]*row{}}
+		arm := &armTally{Arm: &m.Arms[i], rows: map[Key]*row{}, keepsEvidence: m.Kind.standsAlone()}
 		for j := range arm.Scorers {
 			for _, d := range arm.Scorers[j].Dimensions {
-				arm.columns = append(arm.columns, column{d, &arm.Scorers[j]})
+				arm.columns = append(arm.columns, column{Dimension: d, scorer: &arm.Scorers[j]})
 			}
 		}
 		t.arms[arm.Name] = arm
@@ -131,8 +135,10 @@ func (t *Tally) call(r *row, c *Call) {
 func (a *armTally) enter(r *row, s Scoring) error {
 	if s.Error != "" {
 		r.unscored = append(r.unscored, s.Error)
+		r.errored = append(r.errored, make([]bool, len(a.columns)-len(r.errored))...)
 	}
-	for i, c := range a.columns {
+	for i := range a.columns {
+		c := &a.columns[i]
 		if c.scorer.Name != s.Scorer {
 			continue
 		}
@@ -141,11 +147,21 @@ func (a *armTally) enter(r *row, s Scoring) error {
 		}
 		var m mean
 		for _, score := range s.Scores {
-			if score.Dimension == c.Name {
-				m.add(score.Value)
+			if score.Dimension != c.Name {
+				continue
+			}
+			m.add(score.Value)
+			if a.keepsEvidence {
+				c.notice(r.Episode, score)
+			}
+			if c.scorer.Relative {
+				r.position = append(r.position, make([]float64, len(a.columns)-len(r.position))...)
+				r.position[i] = score.Position
 			}
 		}
-		r.values[i] = m.value()
+		if r.values[i] = m.value(); s.Error != "" {
+			r.errored[i] = true
+		}
 	}
 	for _, score := range s.Scores {
 		if score.Quote != "" {
@@ -157,6 +173,9 @@ func (a *armTally) enter(r *row, s Scoring) error {
 	}
 	return nil
 }
+
+// lacks reports whether the row is without a score that it should have.
+func (r *row) lacks(col int) bool { return r.unfinished != "" || r.errored != nil && r.errored[col] }
 
 // Finished reports whether the trial needs no more work.
 func (t *Tally) Finished(k Key) bool {

@@ -46,6 +46,9 @@ type Score struct {
 	Value  float64 `json:"value"`
 	Quote  string  `json:"quote,omitempty"`
 	Reason string  `json:"reason,omitempty"`
+	// Position is 1 where a pairwise judge chose otherwise with the outputs
+	// swapped, and the weighted share of such choices in a roll-up.
+	Position float64 `json:"position,omitempty"`
 	// QuoteNotFound marks a quotation that is not in the output.
 	QuoteNotFound bool `json:"quote_not_found,omitempty"`
 }

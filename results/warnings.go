@@ -10,6 +10,7 @@ func (r *Report) warnings() []string {
 	var w warnings
 	for _, c := range r.Comparisons() {
 		w.comparison(c)
+		w.judgeBias(r, c)
 	}
 	var bad, quotes, notFound int
 	for _, arm := range r.Arms {

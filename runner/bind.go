@@ -24,6 +24,8 @@ type job struct {
 	arms      []*arm
 	contrasts []results.Contrast
 	models    map[string]providers.Model
+	gates     []results.Gate
+	baseline  *results.Archive // nil without --baseline
 }
 
 type arm struct {
@@ -51,6 +53,14 @@ func newJob(s *Setup) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Pairwise {
+		if err := plan.judgePairwise(); err != nil {
+			return nil, err
+		}
+	}
+	if (s.StopEarly || s.Margin > 0) && (len(plan.Contrasts) != 1 || s.Kind == results.Audit) {
+		return nil, errors.New("--stop-early and --margin take a run that compares two arms")
+	}
 	j := &job{Setup: s, data: plan.Data, contrasts: plan.Contrasts}
 	arms := plan.Arms
 	if plan.Selection != nil {
@@ -68,6 +78,9 @@ func newJob(s *Setup) (*job, error) {
 	}
 	if plan.Selection != nil {
 		j.selection, j.arms = j.arms[0], j.arms[1:]
+	}
+	if err := j.bindGates(slices.Concat(plan.Gates, s.Gates)); err != nil {
+		return nil, err
 	}
 	return j, j.checkData()
 }

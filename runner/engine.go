@@ -37,21 +37,30 @@ type engine struct {
 	stopped string // why no more trials start
 }
 
+// A task is one episode through one arm or, to be judged pairwise, through both.
 type task struct {
-	results.Key
-	arm   *arm
-	index int // of the episode
+	arms          []*arm
+	index, repeat int
+}
+
+func (t task) key(data *dataset.Set, a *arm) results.Key {
+	return results.Key{Episode: data.ID(t.index), Arm: a.Name, Repeat: t.repeat}
 }
 
 // trials takes each episode through each arm, skipping what is already done.
 // It goes episode by episode, so that a run cut short has whole pairs.
 func (e *engine) trials(ctx context.Context, phase string, data *dataset.Set, arms []*arm, repeats int) {
 	var todo []task
+	together := 1
+	if e.Pairwise {
+		together = len(arms)
+	}
 	for i := range data.Len() {
 		for repeat := 1; repeat <= repeats; repeat++ {
-			for _, a := range arms {
-				if key := (results.Key{Episode: data.ID(i), Arm: a.Name, Repeat: repeat}); !e.tally.Finished(key) {
-					todo = append(todo, task{key, a, i})
+			for some := range slices.Chunk(arms, together) {
+				t := task{some, i, repeat}
+				if slices.ContainsFunc(some, func(a *arm) bool { return !e.tally.Finished(t.key(data, a)) }) {
+					todo = append(todo, t)
 				}
 			}
 		}
@@ -60,7 +69,7 @@ func (e *engine) trials(ctx context.Context, phase string, data *dataset.Set, ar
 		return
 	}
 	total := data.Len() * repeats * len(arms)
-	e.progress = Progress{Phase: phase, Done: total - len(todo), Total: total, Cost: e.pool.Spent()}
+	e.progress = Progress{Phase: phase, Done: total - len(todo)*together, Total: total, Cost: e.pool.Spent()}
 	e.Progress(e.progress)
 	next := func() (t task, ok bool) {
 		e.mu.Lock()
@@ -91,20 +100,17 @@ func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
 		e.stop(err.Error())
 		return
 	}
-	record := &results.Trial{Key: t.Key, Groups: e.groups(episode)}
-	earlier := e.cutShort[t.Key]
-	if earlier != nil && earlier.Output != "" {
-		record.Output, record.Calls, record.Millis = earlier.Output, earlier.Calls, earlier.Millis
-	} else if err = e.treat(ctx, t.arm, episode, record); err == nil {
-		e.checkpoint(*record)
+	records := make([]*results.Trial, len(t.arms))
+	for i, a := range t.arms {
+		records[i] = &results.Trial{Key: t.key(data, a), Groups: e.groups(episode)}
+		if earlier := e.cutShort[records[i].Key]; earlier != nil && earlier.Output != "" {
+			records[i].Output, records[i].Calls, records[i].Millis = earlier.Output, earlier.Calls, earlier.Millis
+		}
 	}
-	if err == nil && record.Failure == "" {
-		err = e.score(ctx, t.arm, episode, record)
+	if err := e.carryOut(ctx, t.arms, episode, records, e.checkpoint); err != nil {
+		e.interrupt(records, err)
 	}
-	if err != nil {
-		e.interrupt(record, earlier, err)
-	}
-	e.record(record)
+	e.record(records...)
 }
 
 // checkpoint saves an output that took long and that no cache holds.
@@ -115,20 +121,21 @@ func (e *engine) checkpoint(record results.Trial) {
 	}
 }
 
-// interrupt marks a trial for another attempt.
-func (e *engine) interrupt(record, earlier *results.Trial, err error) {
+// interrupt marks trials for another attempt.
+func (e *engine) interrupt(records []*results.Trial, err error) {
 	failure, ok := errors.AsType[*providers.Error](err)
 	if !ok {
-		record.Unfinished = interrupted
-		return
+		failure = &providers.Error{Kind: providers.Halted, Message: interrupted}
 	}
-	record.Unfinished = failure.Message
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if failure.Kind == providers.Halted {
-		e.stopped = cmp.Or(e.stopped, failure.Message)
-	} else if earlier != nil && earlier.Unfinished != interrupted {
-		e.stuck = append(e.stuck, record)
+	for _, record := range records {
+		record.Unfinished = failure.Message
+		if earlier := e.cutShort[record.Key]; failure.Kind == providers.Halted {
+			e.stopped = cmp.Or(e.stopped, failure.Message)
+		} else if earlier != nil && earlier.Unfinished == failure.Message {
+			e.stuck = append(e.stuck, record)
+		}
 	}
 }
 
@@ -137,7 +144,7 @@ func (e *engine) interrupt(record, earlier *results.Trial, err error) {
 func (e *engine) giveUp() {
 	if e.stopped == "" && 10*len(e.stuck) <= e.progress.Done {
 		for _, record := range e.stuck {
-			if record.Output == "" {
+			if len(record.Scorings) == 0 && record.Failure == "" {
 				s := e.archive.Manifest.Arm(record.Arm).Scorers[0]
 				record.Scorings = []results.Scoring{{Scorer: s.Name, Fingerprint: s.Fingerprint, Error: record.Unfinished}}
 			}
@@ -154,22 +161,24 @@ func (e *engine) stop(why string) {
 	e.stopped = cmp.Or(e.stopped, why)
 }
 
-// record counts a trial only once it is on disk, so that totals match the journal.
-func (e *engine) record(t *results.Trial) {
-	err := e.journal.Append(t)
+// record counts trials only once they are on disk, so that totals match the journal.
+func (e *engine) record(trials ...*results.Trial) {
+	err := e.journal.Append(trials...)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err == nil {
-		err = e.tally.Add(t)
-	}
-	if err != nil {
-		e.stopped = cmp.Or(e.stopped, "the archive cannot be written: "+err.Error())
-		e.pool.Halt(e.stopped)
-	} else if t.Unfinished == "" {
-		e.watch(t)
-		e.progress.Done++
-		e.progress.Cost = e.pool.Spent()
-		e.Progress(e.progress)
+	for _, t := range trials {
+		if err == nil {
+			err = e.tally.Add(t)
+		}
+		if err != nil {
+			e.stopped = cmp.Or(e.stopped, "the archive cannot be written: "+err.Error())
+			e.pool.Halt(e.stopped)
+		} else if t.Unfinished == "" && e.progress.Total > 0 {
+			e.watch(t)
+			e.progress.Done++
+			e.progress.Cost = e.pool.Spent()
+			e.Progress(e.progress)
+		}
 	}
 }
 

@@ -33,6 +33,9 @@ func DryRun(o Options) (*results.Estimate, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := j.plan(pool, est); err != nil {
+			return nil, err
+		}
 		if j.Offline {
 			est.Warnings = append(est.Warnings, offlineNotice)
 		}
@@ -121,7 +124,11 @@ func (a *arm) estimate(n needs, e dataset.Episode, repeats int) {
 		for _, field := range slices.Concat(s.Fields, s.Context) {
 			in += tokens(field)
 		}
-		for _, role := range s.Roles {
+		roles := s.Roles
+		if s.Relative { // the two arms share these calls, and each call holds both outputs
+			roles, in = roles[:len(roles)/2], in+output
+		}
+		for _, role := range roles {
 			n.add(role, repeats*items, in, perDimension*len(s.Dimensions))
 		}
 	}

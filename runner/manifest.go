@@ -21,7 +21,7 @@ const offlineNotice = "Offline: rule-based stand-ins wrote and judged, so this s
 func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manifest, error) {
 	m := results.Manifest{
 		Token: rand.Text(), Name: j.Name, Kind: j.Kind, Started: time.Now(), Git: gitState(ctx, j.Dir),
-		Dataset: j.dataset, Seed: j.Seed, Repeats: j.Repeats, By: j.By,
+		Dataset: j.dataset, Seed: j.Seed, Repeats: j.Repeats, By: j.By, Margin: j.Margin, Gates: j.gates,
 		Arms: j.describeArms(), Contrasts: j.contrasts, Models: map[string]results.Model{}, Inputs: j.inputs,
 	}
 	for _, word := range j.Command {
@@ -29,8 +29,9 @@ func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manif
 	}
 	if j.selection != nil {
 		m.Below = j.Below
-	} else {
-		m.Episodes = new(j.data.Len())
+	}
+	if j.baseline != nil {
+		m.Baseline = j.baseline.Manifest.ID
 	}
 	for role, model := range j.models {
 		m.Models[role] = results.Model(model)

@@ -47,7 +47,16 @@ type Options struct {
 	NoCache     bool     `json:"no_cache,omitempty"`
 	Concurrency int      `json:"concurrency,omitempty"`
 	// MaxCost, in US dollars, caps the whole run, resumes included. 0 is no cap.
-	MaxCost float64 `json:"max_cost,omitempty"`
+	MaxCost   float64  `json:"max_cost,omitempty"`
+	Pairwise  bool     `json:"pairwise,omitempty"`
+	StopEarly bool     `json:"stop_early,omitempty"`
+	Margin    float64  `json:"margin,omitempty"`
+	Gates     []string `json:"gates,omitempty"`
+	// Baseline names the run that no-regression gates compare with, in place of the other arm.
+	Baseline string `json:"baseline,omitempty"`
+	// Like and Effect are for the plan of a dry run.
+	Like   string  `json:"-"`
+	Effect float64 `json:"-"`
 	// Flags holds the values of the experiment's own flags.
 	Flags map[string]string `json:"flags,omitempty"`
 
@@ -100,6 +109,10 @@ func (o *Options) complete() (err error) {
 		return errors.New("--episodes must be at least 1")
 	case !finite(o.MaxCost) || o.MaxCost < 0:
 		return errors.New("--max-cost must be an amount above 0")
+	case !finite(o.Margin) || o.Margin < 0 || !finite(o.Effect) || o.Effect < 0:
+		return errors.New("--margin and --effect must be numbers above 0")
+	case o.Margin > 0 && o.Pairwise:
+		return errors.New("--margin is in points of the rubric, which --pairwise does not give; drop one")
 	case o.Below != nil && !finite(*o.Below):
 		return errors.New("--below must be a number")
 	case o.Offline && len(o.Models) > 0:

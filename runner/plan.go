@@ -17,6 +17,8 @@ type Plan struct {
 	Selection *Arm
 	// Contrasts are the pairs of arms to compare; the first is the main result.
 	Contrasts []results.Contrast
+	// Gates come before those of the options; see [results.ParseGate].
+	Gates []string
 }
 
 // A Treatment turns an episode into an output.
@@ -46,7 +48,7 @@ func StoredArm(name, field string, scorers ...score.Scorer) Arm {
 // the same plan again when the run is resumed.
 type Planner func(*Setup) (*Plan, error)
 
-var planners = map[results.Kind]Planner{results.Experiment: planExperiment}
+var planners = map[results.Kind]Planner{results.Experiment: planExperiment, results.Audit: planAudit}
 
 // RegisterKind adds a kind of run to the program; call it from init.
 func RegisterKind(kind results.Kind, p Planner) { planners[kind] = p }

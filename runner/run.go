@@ -55,16 +55,19 @@ func (j *job) poolConfig() providers.Config {
 	return c
 }
 
-func (j *job) createArchive(ctx context.Context, pool *providers.Pool) (*results.Archive, error) {
-	root := j.Config.ResultsDir()
+func (j *job) resultsDir() string {
 	if j.Results != "" {
-		root = config.Join(j.Dir, j.Results)
+		return Relative(config.Join(j.Dir, j.Results))
 	}
+	return Relative(j.Config.ResultsDir())
+}
+
+func (j *job) createArchive(ctx context.Context, pool *providers.Pool) (*results.Archive, error) {
 	m, err := j.manifest(ctx, pool)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := results.Create(Relative(root), m)
+	archive, err := results.Create(j.resultsDir(), m)
 	if err != nil {
 		return nil, fmt.Errorf("the results folder: %w", err)
 	}
@@ -104,11 +107,7 @@ func (j *job) execute(ctx context.Context, archive *results.Archive) (*results.R
 		chosen = e.selectBelow(ctx)
 	}
 	if chosen != nil {
-		archive.Manifest.Episodes = new(chosen.Len())
-		if err := archive.SaveManifest(); err != nil {
-			e.stop("the archive cannot be written: " + err.Error())
-		}
-		e.trials(ctx, "running", chosen, j.arms, j.Repeats)
+		e.runArms(ctx, chosen)
 	}
 	return e.finish()
 }

@@ -11,6 +11,7 @@ import (
 // threshold. With --episodes it judges in waves, and stops when it has enough.
 // It returns nil if an interruption left the choice open.
 func (e *engine) selectBelow(ctx context.Context) *dataset.Set {
+	e.reuseAudits()
 	want := e.data.Len()
 	if e.Episodes > 0 {
 		want = min(want, e.Episodes)
@@ -24,7 +25,7 @@ func (e *engine) selectBelow(ctx context.Context) *dataset.Set {
 		for i := range wave.Len() {
 			id := wave.ID(i)
 			// Without --episodes, a late episode joins on resume and displaces no other.
-			if !e.tally.Finished(results.Key{Episode: id, Arm: results.SelectionArm, Repeat: 1}) && (e.stopped != "" || e.Episodes > 0) {
+			if !e.tally.Finished(results.Key{Episode: id, Arm: results.SelectionArm, Repeat: 1}) && (e.stopped != "" || e.Episodes > 0 || e.StopEarly) {
 				return nil
 			}
 			if v, ok := e.tally.Value(results.SelectionArm, id, results.Overall); ok && results.Round(v) < *e.Below && len(chosen) < want {

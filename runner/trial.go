@@ -58,6 +58,37 @@ type bench struct {
 	client providers.Client
 }
 
+// carryOut fills in one episode's record for each arm, keeping any output that a
+// record already has. It passes each new output to made. An error is an interruption.
+func (b *bench) carryOut(ctx context.Context, arms []*arm, e dataset.Episode, records []*results.Trial, made func(results.Trial)) error {
+	errs := make([]error, len(arms))
+	atOnce(len(arms), func(i int) {
+		if records[i].Output == "" {
+			if errs[i] = b.treat(ctx, arms[i], e, records[i]); errs[i] != nil {
+				return
+			}
+			made(*records[i])
+		}
+		if records[i].Failure == "" {
+			errs[i] = b.score(ctx, arms[i], e, records[i])
+		}
+	})
+	if err := errors.Join(errs...); err != nil || len(arms) == 1 {
+		return err
+	}
+	return b.scoreRelative(ctx, arms[1], e, records[0], records[1])
+}
+
+// atOnce calls f for each index, the first on this goroutine.
+func atOnce(n int, f func(i int)) {
+	var wg sync.WaitGroup
+	for i := 1; i < n; i++ {
+		wg.Go(func() { f(i) })
+	}
+	f(0)
+	wg.Wait()
+}
+
 // treat makes the trial's output. An error is an interruption; the arm's own
 // faults go into the record.
 func (b *bench) treat(ctx context.Context, a *arm, e dataset.Episode, record *results.Trial) error {
@@ -117,14 +148,18 @@ func recovering(ctx context.Context, treat Treatment, t *Trial) (output string, 
 
 // score applies the arm's scorers to the trial's output. An error is an interruption.
 func (b *bench) score(ctx context.Context, a *arm, e dataset.Episode, record *results.Trial) error {
-	record.Scorings = make([]results.Scoring, len(a.scorers))
-	interruptions := make([]error, len(a.scorers))
+	scorers := a.scorers
+	if scorers[0].Relative {
+		scorers = scorers[1:]
+	}
+	record.Scorings = make([]results.Scoring, len(scorers))
+	interruptions := make([]error, len(scorers))
 	input := score.Input{
 		Episode: e, Output: record.Output,
 		Cost: results.UsageOf(record.Calls).Cost, Latency: time.Duration(record.Millis * float64(time.Millisecond)),
 	}
 	var wg sync.WaitGroup
-	for i, s := range a.scorers {
+	for i, s := range scorers {
 		apply := func() {
 			in := input
 			in.Models = b.caller(record.Key, s.Name)
@@ -132,7 +167,7 @@ func (b *bench) score(ctx context.Context, a *arm, e dataset.Episode, record *re
 			record.Scorings[i].Error = b.pool.Redact(record.Scorings[i].Error)
 			interruptions[i] = in.Models.Interrupted()
 		}
-		if len(s.Roles) > 0 && i < len(a.scorers)-1 {
+		if len(s.Roles) > 0 && i < len(scorers)-1 {
 			wg.Go(apply)
 		} else {
 			apply()
@@ -145,8 +180,8 @@ func (b *bench) score(ctx context.Context, a *arm, e dataset.Episode, record *re
 	return errors.Join(interruptions...)
 }
 
-// caller draws afresh for each episode, arm and repeat. That is what keeps the
-// cache from handing a selecting score back as a baseline.
+// caller draws afresh for each kind of run, episode, arm and repeat. That is
+// what keeps the cache from handing a selecting score back as a baseline.
 func (b *bench) caller(k results.Key, scorer string) *score.Caller {
-	return &score.Caller{Client: b.client, Models: b.models, Draw: fmt.Sprintf("%q/%q/%d/%q", k.Episode, k.Arm, k.Repeat, scorer)}
+	return &score.Caller{Client: b.client, Models: b.models, Draw: fmt.Sprintf("%s/%q/%q/%d/%q", b.Kind, k.Episode, k.Arm, k.Repeat, scorer)}
 }

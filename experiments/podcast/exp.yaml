@@ -1,4 +1,5 @@
 data: sample.jsonl
+by: [language, style]
 
 models:
   judge: {model: "openai:gpt-5.6-terra", temperature: 0, effort: medium}

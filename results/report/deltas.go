@@ -20,13 +20,34 @@ func dimensionRows(c *results.Comparison) []labelled {
 		rows = append(rows, labelled{results.Overall, *c.Overall})
 	}
 	for _, d := range c.Dimensions {
-		if d.Parent != "" {
-			rows = append(rows, labelled{"  " + d.Name, d})
-		} else {
-			rows = append(rows, labelled{d.Name, d})
-		}
+		rows = append(rows, labelled{indented(d.Dimension), d})
 	}
 	return rows
+}
+
+func indented(d results.Dimension) string {
+	if d.Parent != "" {
+		return "  " + d.Name
+	}
+	return d.Name
+}
+
+func (l labelled) isWinRate() bool { return l.WinRate != nil }
+
+func winRateRows(c *results.Comparison) []labelled {
+	return slices.DeleteFunc(dimensionRows(c), func(l labelled) bool { return !l.isWinRate() })
+}
+
+// winRateTable is the table of deltas with its figures turned into win rates.
+func winRateTable(rows []labelled) table {
+	t := deltaTable("", rows)
+	t.align = "lrlrrpl"
+	t.header = []string{"", "B wins", "95% interval", "by position", "n", fmt.Sprintf("%*s%*s", arm+2, "50%", arm-1, ""), "verdict"}
+	for i, row := range rows {
+		w := row.WinRate
+		t.rows[i] = slices.Replace(t.rows[i], 1, 5, cells(percent(w.Rate), percent(w.Low)+" to "+percent(w.High), percent(w.Position))...)
+	}
+	return t
 }
 
 func groupRows(c *results.Comparison) []labelled {

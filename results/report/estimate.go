@@ -31,6 +31,14 @@ func (d *document) estimate(e *results.Estimate) {
 		t,
 		lines{"The length of replies is a guess, and calls already in the cache are free. --max-cost sets a cap."},
 	)
+	if p := e.Plan; p != nil {
+		designs := table{align: "rrr", header: []string{"repeats", "episodes", "cost"}}
+		for _, design := range p.Designs {
+			designs.rows = append(designs.rows, cells(count(design.Repeats), about(design.Episodes), cost(design.Cost)))
+		}
+		d.add(lead{value: fmt.Sprintf("Going by the %d episodes of %s, this run can detect a difference of %s with 80%% power. One of %g takes:",
+			p.FromEpisodes, p.From, number(p.Detectable), p.Effect)}, designs)
+	}
 	if len(e.Warnings) > 0 {
 		d.add(warnings(e.Warnings))
 	}

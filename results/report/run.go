@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/exp/exp/results"
-	"github.com/exp/exp/stats"
 )
 
 // Write prints a run's report.
@@ -22,6 +21,8 @@ func (d *document) run(r *results.Report) {
 	if s := r.Selection; s != nil && s.Selected == 0 && r.Status == results.Complete && s.Scored > 0 {
 		d.add(lead{value: fmt.Sprintf("Nothing was selected: no episode scored below %g. The %d scores run from %s to %s, with a median of %s.",
 			s.Below, s.Scored, number(s.Lowest), number(s.Highest), number(s.Median))})
+	} else if r.Kind == results.Audit {
+		d.audit(r)
 	} else {
 		for _, c := range r.Comparisons() {
 			d.comparison(r, c)
@@ -29,6 +30,7 @@ func (d *document) run(r *results.Report) {
 		d.consistency(r)
 		d.arms(r)
 	}
+	d.gates(r)
 	if len(r.Warnings) > 0 {
 		d.add(warnings(r.Warnings))
 	}
@@ -56,7 +58,16 @@ func (d *document) comparison(r *results.Report, c *results.Comparison) {
 		return
 	}
 	d.add(lead{Verdict(c), toneOf(cmp.Or(c.Overall, &results.Delta{}).Verdict)})
-	if rows := dimensionRows(c); len(rows) > 0 {
+	if c.Margin != nil {
+		d.add(margin(r, c))
+	}
+	if r.Stopping != nil && r.Status == results.Complete {
+		d.add(earlyStop(r.Stopping))
+	}
+	if rows := winRateRows(c); len(rows) > 0 {
+		d.add(winRateTable(rows))
+	}
+	if rows := slices.DeleteFunc(dimensionRows(c), labelled.isWinRate); len(rows) > 0 {
 		d.add(deltaTable("", rows))
 	}
 	if rows := groupRows(c); len(rows) > 0 {
@@ -73,33 +84,6 @@ func (d *document) comparison(r *results.Report, c *results.Comparison) {
 		moved = append(moved, "Biggest regressions: "+listChanges(c.Regressions))
 	}
 	d.add(moved)
-}
-
-// Verdict puts a comparison's result in a sentence.
-func Verdict(c *results.Comparison) string {
-	a, b, o := c.Contrast.A, c.Contrast.B, c.Overall
-	if o == nil {
-		return fmt.Sprintf("No verdict: no episode has an overall score in both %s and %s.", a, b)
-	}
-	figures := fmt.Sprintf("overall %s (95%% interval %s, %s)", signed(o.Delta), interval(*o), results.Plural(o.N, "episode", "episodes"))
-	switch {
-	case o.Verdict == results.Better || o.Verdict == results.Worse:
-		return fmt.Sprintf("%s is %s than %s: %s.", b, o.Verdict, a, figures)
-	case o.WithFailures != nil && (o.Low > 0 || o.High < 0):
-		return fmt.Sprintf("Inconclusive: %s, but not once failed outputs count as the lowest score.", figures)
-	case c.Power == nil:
-		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes.", figures, stats.MinEpisodes)
-	}
-	needed := "about " + count(c.Power.Episodes)
-	if c.Power.Episodes >= stats.MaxNeeded {
-		needed = "over a million"
-	}
-	if o.N < stats.MinEpisodes {
-		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes; %s would settle a difference of %s.",
-			figures, stats.MinEpisodes, needed, number(c.Power.Effect))
-	}
-	return fmt.Sprintf("Inconclusive: %s. This run could have seen a difference of %s; %s episodes would settle one of %s.",
-		figures, number(c.Power.Detectable), needed, number(c.Power.Effect))
 }
 
 func listChanges(changes []results.Change) string {

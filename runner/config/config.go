@@ -26,7 +26,11 @@ type Config struct {
 	Models    map[string]Model              `yaml:"models"`
 	Providers map[string]providers.Endpoint `yaml:"providers"`
 	Prices    map[string]providers.Price    `yaml:"prices"`
-	Stages    []Stage                       `yaml:"stages"`
+	// By lists the fields that audits are broken down by.
+	By []string `yaml:"by"`
+	// Gates hold for every audit.
+	Gates  []string `yaml:"gates"`
+	Stages []Stage  `yaml:"stages"`
 }
 
 // A Stage is a field that holds one pipeline step's output, and how to score it.

@@ -17,13 +17,17 @@ const Subject = "text"
 
 // Present lays out an output for a judge, after those of the context fields that the episode has.
 func Present(in score.Input, context []string) string {
+	return Fence(append(background(in, context), Block{Subject, in.Output})...)
+}
+
+func background(in score.Input, context []string) []Block {
 	var blocks []Block
 	for _, field := range context {
 		if text, err := in.Episode.Text(field); err == nil {
 			blocks = append(blocks, Block{"background: " + field, text})
 		}
 	}
-	return Fence(append(blocks, Block{Subject, in.Output})...)
+	return blocks
 }
 
 // Fence wraps each block in tags that hold a hash of all the text, so that no

@@ -172,7 +172,7 @@ func (c Criterion) weight() float64 {
 // level is the weighted mean of the levels given to the criteria below c.
 func (c Criterion) level(given map[string]finding) float64 {
 	if len(c.Items) == 0 {
-		return float64(given[c.Name].level)
+		return given[c.Name].level
 	}
 	var sum, weights float64
 	for _, item := range c.Items {

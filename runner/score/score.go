@@ -33,6 +33,11 @@ type Scorer struct {
 	Context []string
 	// PerItem scores each item of an output that is a JSON list on its own.
 	PerItem bool
+	// Pairwise, if set, makes the form of this scorer that --pairwise uses.
+	Pairwise func() Scorer
+	// Relative marks such a form. It gives the output's share of the win over
+	// [Input.Rival], from 0 to 1, and the rival gets the rest.
+	Relative bool
 	// Score leaves out a dimension that does not apply to the output. An error
 	// leaves the output unscored; it never counts as a low score or as a pass.
 	Score func(ctx context.Context, in Input) ([]results.Score, error)
@@ -42,6 +47,8 @@ type Scorer struct {
 type Input struct {
 	Episode dataset.Episode
 	Output  string
+	// Rival is the other arm's output, for a relative scorer.
+	Rival string
 	// Cost, in US dollars, is what making the output cost, and nil when unknown.
 	Cost *float64
 	// Latency is how long making the output took.
@@ -96,7 +103,7 @@ func (s Scorer) Bind(models map[string]providers.Model) (Bound, error) {
 
 // Describe returns the scorer as archives record it.
 func (b Bound) Describe() results.Scorer {
-	return results.Scorer{Name: b.Name, Fingerprint: b.Fingerprint, Roles: b.Roles, Dimensions: b.Dimensions}
+	return results.Scorer{Name: b.Name, Fingerprint: b.Fingerprint, Roles: b.Roles, Relative: b.Relative, Dimensions: b.Dimensions}
 }
 
 // Apply scores one output. The scorer's errors and panics go into the record.

@@ -1,0 +1,27 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner"
+)
+
+func init() { more = append(more, evalCommand) }
+
+func evalCommand() *cli.Command {
+	return &cli.Command{
+		Name: "eval", Usage: "audit every stage of a dataset",
+		Flags: engineFlags("data", "stage", "rubric", "context", "gate", "baseline"),
+		Action: func(c *cli.Context) error {
+			o, err := options(c)
+			if err = errors.Join(wantArgs(c), err); err != nil {
+				return err
+			}
+			o.Kind, o.Name = results.Audit, runner.AuditName
+			return start(c, o)
+		},
+	}
+}

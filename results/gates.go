@@ -1,0 +1,254 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/exp/exp/stats"
+)
+
+// A Gate is a condition that a run must meet.
+type Gate struct {
+	// Arm is empty for a gate on every arm that it fits.
+	Arm string `json:"arm,omitempty"`
+	// Dimension is empty for a [NoRegression] gate on all of them.
+	Dimension string   `json:"dimension,omitempty"`
+	Test      GateTest `json:"test"`
+	Limit     float64  `json:"limit,omitempty"`
+}
+
+// A GateTest is the sort of condition.
+type GateTest string
+
+// A floor or ceiling holds the mean against a limit. NoRegression fails only on
+// evidence of harm.
+const (
+	Floor        GateTest = ">="
+	Ceiling      GateTest = "<="
+	NoRegression GateTest = "no-regression"
+)
+
+// An Outcome is how a gate came out.
+type Outcome string
+
+// A gate is undecided when too little was scored to say.
+const (
+	GatePassed    Outcome = "passed"
+	GateFailed    Outcome = "failed"
+	GateUndecided Outcome = "undecided"
+)
+
+// A GateResult is one gate on one arm.
+type GateResult struct {
+	Gate
+	Outcome Outcome `json:"outcome"`
+	// Level is what a floor or ceiling saw.
+	Level *Level `json:"level,omitempty"`
+	// Established reports that the whole interval is on the mean's side of the
+	// limit. If it is not, Needed is about how many episodes that would take.
+	Established bool `json:"established,omitempty"`
+	Needed      int  `json:"episodes_needed,omitempty"`
+	// Missing counts the episodes that lack a score that they should have.
+	Missing int `json:"missing,omitempty"`
+	// Against and Delta are what a no-regression gate saw: the harm, or else the main result.
+	Against string `json:"against,omitempty"`
+	Delta   *Delta `json:"delta,omitempty"`
+}
+
+// ParseGate reads "overall>=3.5", "outline.overall>=3", "hallucination<=5%",
+// "no-regression" or "no-regression:DIMENSION", and checks it against the arms.
+func ParseGate(text string, arms []Arm) (Gate, error) {
+	var g Gate
+	var percent bool
+	spelt := strings.NewReplacer("≥", ">=", "≤", "<=", "no_regression", "no-regression", "no regression", "no-regression").Replace(strings.TrimSpace(text))
+	if m := regexp.MustCompile(`^(.+?)\s*([<>]=)\s*(-?\d*\.?\d+)\s*(%?)$`).FindStringSubmatch(spelt); m != nil {
+		g.Dimension, g.Test, percent = m[1], GateTest(m[2]), m[4] != ""
+		g.Limit, _ = strconv.ParseFloat(m[3], 64) // too large a number fails the check of the scale
+	} else if head, dimension, _ := strings.Cut(spelt, ":"); head == string(NoRegression) {
+		g.Dimension, g.Test = strings.TrimSpace(dimension), NoRegression
+	} else {
+		return g, fmt.Errorf(`the gate %q: write it like "overall>=3.5", "hallucination<=5%%" or no-regression`, text)
+	}
+	if percent {
+		g.Limit = Round(g.Limit / 100)
+	}
+	for _, a := range arms {
+		if dimension, ok := strings.CutPrefix(g.Dimension, a.Name+"."); ok {
+			g.Arm, g.Dimension = a.Name, dimension
+		}
+	}
+	if err := g.check(arms, percent); err != nil {
+		return g, fmt.Errorf("the gate %q: %w", text, err)
+	}
+	return g, nil
+}
+
+func (g Gate) check(arms []Arm, percent bool) error {
+	var names []string
+	for _, a := range arms {
+		if a.Name == SelectionArm || g.Arm != "" && g.Arm != a.Name {
+			continue
+		}
+		for _, s := range a.Scorers {
+			for _, d := range s.Dimensions {
+				switch names = append(names, d.Name); {
+				case d.Name != g.Dimension:
+				case g.Test == NoRegression && d.Better == Neither:
+					return fmt.Errorf("%s has no good direction", d.Name)
+				case g.Test == NoRegression:
+				case percent && (d.Min != 0 || d.Max != 1):
+					return fmt.Errorf("%s is not a rate; give the limit without %%", d.Name)
+				case !d.Holds(g.Limit):
+					return fmt.Errorf("%s runs from %g to %g; write a rate as 0.05 or 5%%", d.Name, d.Min, d.Max)
+				}
+			}
+		}
+	}
+	if slices.Sort(names); g.Dimension != "" && !slices.Contains(names, g.Dimension) {
+		return fmt.Errorf("no score is named %q; there are: %s", g.Dimension, strings.Join(slices.Compact(names), ", "))
+	}
+	return nil
+}
+
+// limits holds each arm that a floor or ceiling fits against it. An experiment's
+// control is not on trial.
+func (t *Tally) limits(g Gate, r *Report) []GateResult {
+	var results []GateResult
+	for _, summary := range r.Arms {
+		arm := t.arms[summary.Name]
+		isControl := r.Kind == Experiment && r.Comparison != nil && r.Contrast.A == arm.Name
+		if arm.column(g.Dimension) >= 0 && (g.Arm == arm.Name || g.Arm == "" && !isControl && arm.Name != SelectionArm) {
+			results = append(results, t.limit(g, arm, summary))
+		}
+	}
+	return results
+}
+
+// limit passes only what would pass whatever the missing scores are, and fails
+// only what would fail. An output that the arm failed to make is on the wrong side.
+func (t *Tally) limit(g Gate, arm *armTally, summary ArmSummary) GateResult {
+	g.Arm = arm.Name
+	col := arm.column(g.Dimension)
+	d, result := arm.columns[col].Dimension, GateResult{Gate: g, Outcome: GateUndecided}
+	wrong, right := math.Inf(-1), math.Inf(1)
+	if d.Bounded() {
+		wrong, right = d.Min, d.Max
+	}
+	if g.Test == Ceiling {
+		wrong, right = right, wrong
+	}
+	var known []float64
+	var atWorst, atBest mean
+	for _, e := range arm.byEpisode() {
+		if v := e.value(col, wrong); !math.IsNaN(v) {
+			known = append(known, Round(v))
+			atWorst.add(v)
+			atBest.add(v)
+		} else if slices.ContainsFunc(e.rows, func(r *row) bool { return r.lacks(col) }) {
+			result.Missing++
+		}
+	}
+	result.Missing += max(0, summary.Planned/t.Manifest.Repeats-len(arm.byEpisode()))
+	for range result.Missing {
+		atWorst.add(wrong)
+		atBest.add(right)
+	}
+	switch {
+	case atWorst.n == 0:
+	case !g.holds(atBest.value()) && !math.IsNaN(atBest.value()):
+		result.Outcome = GateFailed
+	case g.holds(atWorst.value()) && summary.Unfinished == 0:
+		result.Outcome = GatePassed
+	}
+	known = slices.DeleteFunc(known, func(v float64) bool { return math.IsInf(v, 0) })
+	result.weigh(arm.columns[col], known, t.Manifest.options(d, 1))
+	return result
+}
+
+func (g Gate) holds(v float64) bool {
+	return g.Test == Floor && Round(v) >= g.Limit || g.Test == Ceiling && Round(v) <= g.Limit
+}
+
+// weigh says how firmly the values put the true mean on one side of the limit.
+func (r *GateResult) weigh(c column, values []float64, o stats.Options) {
+	if r.Level = c.level(values, o); r.Level == nil {
+		return
+	}
+	if r.Established = r.holds(r.Level.Low) == r.holds(r.Level.High); r.Established {
+		return
+	}
+	if c.Scale == PassFail {
+		r.Needed = stats.CasesNeeded(r.Level.Mean, r.Limit, o)
+	} else {
+		r.Needed = stats.Needed(values, r.Level.Mean-r.Limit, o)
+	}
+	r.Needed = max(r.Needed, len(values)+1)
+}
+
+// Regression judges a no-regression gate by a comparison in which arm B has the
+// given summary. It reports false if the gate is not about that comparison.
+func (g Gate) Regression(c *Comparison, b ArmSummary, against string) (GateResult, bool) {
+	if g.Test != NoRegression || g.Arm != "" && g.Arm != b.Name {
+		return GateResult{}, false
+	}
+	g.Arm = b.Name
+	result := GateResult{Gate: g, Against: against, Outcome: GateUndecided}
+	deltas := c.Dimensions
+	if c.Overall != nil {
+		deltas = append([]Delta{*c.Overall}, deltas...)
+	}
+	for _, d := range deltas {
+		if g.Dimension != "" && d.Name != g.Dimension {
+			continue
+		}
+		if d.Verdict != Worse && d.WithFailures != nil && d.WithFailures.Verdict == Worse {
+			d = *d.WithFailures
+		}
+		if result.Delta = cmp.Or(result.Delta, &d); d.Verdict == Worse {
+			result.Outcome, result.Delta = GateFailed, &d
+			return result, true
+		}
+	}
+	// No sign of harm means nothing if there was little to see it in.
+	result.Missing = max(b.Unscored+b.Unfinished, Count(b.ScoringErrors))
+	if result.Delta != nil && result.Delta.N >= stats.MinEpisodes && b.Unfinished == 0 && 5*result.Missing <= b.Planned {
+		result.Outcome = GatePassed
+	}
+	return result, true
+}
+
+func (t *Tally) gates(r *Report) []GateResult {
+	var results []GateResult
+	for _, g := range t.Manifest.Gates {
+		if g.Test != NoRegression {
+			results = append(results, t.limits(g, r)...)
+			continue
+		}
+		if t.Manifest.Baseline != "" {
+			continue // the runner has the baseline's archive, and adds these
+		}
+		for _, c := range r.Comparisons() {
+			a, b := r.Arm(c.Contrast.A), r.Arm(c.Contrast.B)
+			b.Unscored, b.Unfinished = max(a.Unscored, b.Unscored), max(a.Unfinished, b.Unfinished)
+			if result, ok := g.Regression(c, b, a.Name); ok {
+				results = append(results, result)
+			}
+		}
+	}
+	return results
+}
+
+// GateOutcome is the worst outcome among the gates, and passed if there are none.
+func (r *Report) GateOutcome() Outcome {
+	for _, outcome := range []Outcome{GateFailed, GateUndecided} {
+		if slices.ContainsFunc(r.Gates, func(g GateResult) bool { return g.Outcome == outcome }) {
+			return outcome
+		}
+	}
+	return GatePassed
+}

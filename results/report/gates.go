@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/stats"
+)
+
+func (d *document) gates(r *results.Report) {
+	if len(r.Gates) == 0 {
+		return
+	}
+	tones := map[results.Outcome]tone{results.GatePassed: good, results.GateFailed: bad, results.GateUndecided: strong}
+	t := table{align: "lll", header: []string{"gate", "outcome", "seen"}}
+	for _, g := range r.Gates {
+		t.rows = append(t.rows, []cell{{value: GateName(g)}, {string(g.Outcome), tones[g.Outcome]}, {value: GateEvidence(g)}})
+	}
+	d.add(t)
+}
+
+// GateName spells a gate as it was held against an arm.
+func GateName(g results.GateResult) string {
+	switch {
+	case g.Test != results.NoRegression && g.Level != nil && g.Level.Scale == results.PassFail:
+		return fmt.Sprintf("%s: %s %s %s", g.Arm, g.Dimension, g.Test, percent(g.Limit))
+	case g.Test != results.NoRegression:
+		return fmt.Sprintf("%s: %s %s %g", g.Arm, g.Dimension, g.Test, g.Limit)
+	case g.Dimension != "":
+		return fmt.Sprintf("%s: %s no worse than %s", g.Arm, g.Dimension, g.Against)
+	}
+	return fmt.Sprintf("%s: no worse than %s", g.Arm, g.Against)
+}
+
+// GateEvidence says what a gate saw, and how firm that is.
+func GateEvidence(g results.GateResult) string {
+	seen := "nothing scored"
+	switch {
+	case g.Delta != nil:
+		seen = fmt.Sprintf("%s %s (%s), n = %d", g.Delta.Name, signed(g.Delta.Delta), interval(*g.Delta), g.Delta.N)
+		if g.Delta.N < stats.MinEpisodes {
+			seen += fmt.Sprintf("; it takes at least %d", stats.MinEpisodes)
+		}
+	case g.Level == nil:
+	case g.Established:
+		seen = fmt.Sprintf("%s, n = %d; established", Level(*g.Level), g.Level.N)
+	default:
+		seen = fmt.Sprintf("%s, n = %d; %s would establish it", Level(*g.Level), g.Level.N, about(g.Needed))
+	}
+	if g.Missing > 0 {
+		seen += fmt.Sprintf("; %d not scored", g.Missing)
+	}
+	return seen
+}

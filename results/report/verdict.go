@@ -1,0 +1,80 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/stats"
+)
+
+// Verdict puts a comparison's result in a sentence.
+func Verdict(c *results.Comparison) string {
+	a, b, o := c.Contrast.A, c.Contrast.B, c.Overall
+	if o == nil {
+		return fmt.Sprintf("No verdict: no episode has an overall score in both %s and %s.", a, b)
+	}
+	episodes := results.Plural(o.N, "episode", "episodes")
+	figures := fmt.Sprintf("overall %s (95%% interval %s, %s)", signed(o.Delta), interval(*o), episodes)
+	difference := func(v float64) string { return "a difference of " + number(v) }
+	if w := o.WinRate; w != nil {
+		figures = fmt.Sprintf("%s's overall win rate is %s (95%% interval %s to %s, %s)", b, percent(w.Rate), percent(w.Low), percent(w.High), episodes)
+		difference = func(v float64) string { return "a win rate of " + percent(min((1+v)/2, 1)) }
+	}
+	switch {
+	case o.Verdict == results.Better || o.Verdict == results.Worse:
+		return fmt.Sprintf("%s is %s than %s: %s.", b, o.Verdict, a, figures)
+	case o.WithFailures != nil && (o.Low > 0 || o.High < 0):
+		return fmt.Sprintf("Inconclusive: %s, but not once failed outputs count as the lowest score.", figures)
+	case c.Power == nil:
+		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes.", figures, stats.MinEpisodes)
+	case o.N < stats.MinEpisodes:
+		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes; %s would settle %s.",
+			figures, stats.MinEpisodes, about(c.Power.Episodes), difference(c.Power.Effect))
+	}
+	return fmt.Sprintf("Inconclusive: %s. This run could have seen %s; %s episodes would settle %s.",
+		figures, difference(c.Power.Detectable), about(c.Power.Episodes), difference(c.Power.Effect))
+}
+
+func about(episodes int) string {
+	if episodes >= stats.MaxNeeded {
+		return "over a million"
+	}
+	return "about " + count(episodes)
+}
+
+// margin answers the question of --margin, beside what each arm costs.
+func margin(r *results.Report, c *results.Comparison) lead {
+	a, b, m := c.Contrast.A, c.Contrast.B, c.Margin
+	var l lead
+	switch m.Answer {
+	case results.WithinMargin:
+		l = lead{fmt.Sprintf("Within the margin: %s is no more than %g worse than %s.", b, m.Margin, a), good}
+	case results.BeyondMargin:
+		l = lead{fmt.Sprintf("Beyond the margin: %s is more than %g worse than %s.", b, m.Margin, a), bad}
+	default:
+		l.value = fmt.Sprintf("Inconclusive on the margin: %s may be more than %g worse than %s.", b, m.Margin, a)
+		if m.Episodes > 0 {
+			l.value += fmt.Sprintf(" At this delta, %s episodes would settle it.", about(m.Episodes))
+		}
+	}
+	if x, y := r.Arm(a), r.Arm(b); x.Usage.Calls+y.Usage.Calls > 0 {
+		l.value += fmt.Sprintf(" Per 1,000 outputs, %s costs %s and %s costs %s.", a, perThousand(x), b, perThousand(y))
+	}
+	return l
+}
+
+func perThousand(a results.ArmSummary) string {
+	made := a.Planned - a.Unfinished
+	if a.Usage.Cost == nil || made == 0 {
+		return "an unknown amount"
+	}
+	return USD(1000 * *a.Usage.Cost / float64(made))
+}
+
+func earlyStop(s *results.Stopping) lines {
+	how := fmt.Sprintf("Stopped early, after %s of %s episodes.", count(s.Episodes), count(s.Planned))
+	if !s.Stopped {
+		how = fmt.Sprintf("Did not stop early: %s episodes were planned.", count(s.Planned))
+	}
+	return lines{how + " The intervals are widened to allow for the looks."}
+}

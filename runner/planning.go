@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"slices"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+)
+
+// plan sizes the run by the spread of o.Like, or else of the newest run of the
+// same name in which the same judge gave the overall score.
+func (j *job) plan(pool *providers.Pool, est *results.Estimate) error {
+	archives := j.earlier(j.Name)
+	if j.Like != "" {
+		like, err := results.Find(j.resultsDir(), j.Like)
+		if err != nil {
+			return err
+		}
+		archives = []*results.Archive{like}
+	}
+	for _, a := range archives {
+		if !j.sharesJudge(&a.Manifest) {
+			continue
+		}
+		if tally, err := a.Tally(); err == nil {
+			if est.Plan = tally.Plan(est.Episodes, j.Repeats, j.Effect); est.Plan != nil {
+				return j.price(pool, est)
+			}
+		}
+	}
+	if j.Like != "" || j.Effect > 0 {
+		est.Warnings = append(est.Warnings, "There is no plan: it takes an earlier run with this judge and at least two pairs. Try one with --episodes 10.")
+	}
+	return nil
+}
+
+func (j *job) sharesJudge(m *results.Manifest) bool {
+	if len(m.Contrasts) == 0 || len(j.contrasts) == 0 {
+		return false
+	}
+	ours := j.arms[len(j.arms)-1].scorers[0].Fingerprint
+	return slices.ContainsFunc(m.Arm(m.Contrasts[0].B).Scorers, func(s results.Scorer) bool { return s.Fingerprint == ours })
+}
+
+// price scales the estimate for the arms alone: what selecting costs depends on the dataset.
+func (j *job) price(pool *providers.Pool, est *results.Estimate) error {
+	arms := *j
+	arms.selection = nil
+	once, err := arms.estimate(pool)
+	if err != nil || once.Usage.Cost == nil {
+		return err
+	}
+	each := *once.Usage.Cost / float64(once.Episodes*j.Repeats)
+	for i, d := range est.Plan.Designs {
+		est.Plan.Designs[i].Cost = new(results.Round(each * float64(d.Episodes*d.Repeats)))
+	}
+	return nil
+}
