@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// A Finding is a dimension on which an arm falls short, with evidence.
-type Finding struct {
+// A Weakness is a dimension on which an arm falls short, with evidence.
+type Weakness struct {
 	Arm string `json:"arm"`
 	Level
 	// Shortfall is the mean's distance from the best score, as a share of the scale.
@@ -97,13 +97,13 @@ func keepTop[T any](list []T, x T, most int, size func(T) float64) []T {
 
 // findings ranks what to fix first. Measures without levels, such as a ratio of
 // words, are left out: their best value is no target.
-func (t *Tally) findings(arms []ArmSummary) []Finding {
-	var findings []Finding
+func (t *Tally) findings(arms []ArmSummary) []Weakness {
+	var findings []Weakness
 	for _, summary := range arms {
 		arm := t.arms[summary.Name]
 		for _, level := range summary.Levels {
 			col := arm.column(level.Name)
-			f := Finding{Arm: arm.Name, Level: level, Shortfall: Round(level.shortfall(level.Mean)), Evidence: arm.columns[col].evidence}
+			f := Weakness{Arm: arm.Name, Level: level, Shortfall: Round(level.shortfall(level.Mean)), Evidence: arm.columns[col].evidence}
 			rollsUp := slices.ContainsFunc(arm.columns, func(c column) bool { return c.Parent == level.Name })
 			if level.Name == Overall || rollsUp || level.Better == Neither || level.Step == 0 || f.Shortfall <= 0 {
 				continue
@@ -116,7 +116,7 @@ func (t *Tally) findings(arms []ArmSummary) []Finding {
 			findings = append(findings, f)
 		}
 	}
-	slices.SortStableFunc(findings, func(x, y Finding) int { return cmp.Compare(y.Shortfall, x.Shortfall) })
+	slices.SortStableFunc(findings, func(x, y Weakness) int { return cmp.Compare(y.Shortfall, x.Shortfall) })
 	return findings
 }
 

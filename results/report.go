@@ -39,7 +39,7 @@ type Report struct {
 
 	Gates []GateResult `json:"gates,omitempty"`
 	// Findings ranks what to fix first, in an audit.
-	Findings []Finding `json:"findings,omitempty"`
+	Findings []Weakness `json:"findings,omitempty"`
 
 	Arms   []ArmSummary `json:"arms"`
 	Models []RoleModel  `json:"models,omitempty"`

@@ -17,13 +17,13 @@ func Level(l results.Level) string {
 
 func value(s results.Scale, v float64) string {
 	if s == results.PassFail {
-		return percent(v)
+		return rate(v)
 	}
 	return number(v)
 }
 
-// percent keeps a decimal where rounding would hide a case.
-func percent(share float64) string {
+// rate keeps a decimal where rounding would hide a case.
+func rate(share float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
 }
 
@@ -68,7 +68,7 @@ func (d *document) stages(r *results.Report) {
 		row := cells(a.Name, "no score", "", count(a.Planned), count(a.Scored), "")
 		if l, ok := overallOf(a); ok {
 			row[1].value, row[2].value = Level(l), fmt.Sprintf("%g to %g", l.Min, l.Max)
-			if i := slices.IndexFunc(r.Findings, func(f results.Finding) bool { return f.Arm == a.Name && f.Scorer == l.Scorer }); i >= 0 {
+			if i := slices.IndexFunc(r.Findings, func(f results.Weakness) bool { return f.Arm == a.Name && f.Scorer == l.Scorer }); i >= 0 {
 				row[5].value = r.Findings[i].Name + " " + value(r.Findings[i].Scale, r.Findings[i].Mean)
 			}
 		}
@@ -77,7 +77,7 @@ func (d *document) stages(r *results.Report) {
 	d.add(t)
 }
 
-func finding(rank int, f results.Finding) lines {
+func finding(rank int, f results.Weakness) lines {
 	l := lines{fmt.Sprintf("#%d %s, %s: %s; poor in %d of %d episodes", rank, f.Arm, f.Name, Level(f.Level), f.Poor, f.N)}
 	e := f.Evidence
 	where := e.Episode
@@ -105,7 +105,7 @@ func levelTable(levels []results.Level) table {
 		for _, e := range l.Worst {
 			worst = append(worst, e.Episode)
 		}
-		row := cells(indented(l.Dimension), value(l.Scale, l.Mean), value(l.Scale, l.Low)+" to "+value(l.Scale, l.High), count(l.N), bar(l), strings.Join(worst, ", "))
+		row := cells(rowLabel(l.Dimension), value(l.Scale, l.Mean), value(l.Scale, l.Low)+" to "+value(l.Scale, l.High), count(l.N), bar(l), strings.Join(worst, ", "))
 		if l.Name == results.Overall {
 			row[0].tone = strong
 		}

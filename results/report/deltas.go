@@ -20,12 +20,12 @@ func dimensionRows(c *results.Comparison) []labelled {
 		rows = append(rows, labelled{results.Overall, *c.Overall})
 	}
 	for _, d := range c.Dimensions {
-		rows = append(rows, labelled{indented(d.Dimension), d})
+		rows = append(rows, labelled{rowLabel(d.Dimension), d})
 	}
 	return rows
 }
 
-func indented(d results.Dimension) string {
+func rowLabel(d results.Dimension) string {
 	if d.Parent != "" {
 		return "  " + d.Name
 	}
@@ -45,7 +45,7 @@ func winRateTable(rows []labelled) table {
 	t.header = []string{"", "B wins", "95% interval", "by position", "n", fmt.Sprintf("%*s%*s", arm+2, "50%", arm-1, ""), "verdict"}
 	for i, row := range rows {
 		w := row.WinRate
-		t.rows[i] = slices.Replace(t.rows[i], 1, 5, cells(percent(w.Rate), percent(w.Low)+" to "+percent(w.High), percent(w.Position))...)
+		t.rows[i] = slices.Replace(t.rows[i], 1, 5, cells(rate(w.Rate), rate(w.Low)+" to "+rate(w.High), rate(w.Position))...)
 	}
 	return t
 }

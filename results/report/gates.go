@@ -23,7 +23,7 @@ func (d *document) gates(r *results.Report) {
 func GateName(g results.GateResult) string {
 	switch {
 	case g.Test != results.NoRegression && g.Level != nil && g.Level.Scale == results.PassFail:
-		return fmt.Sprintf("%s: %s %s %s", g.Arm, g.Dimension, g.Test, percent(g.Limit))
+		return fmt.Sprintf("%s: %s %s %s", g.Arm, g.Dimension, g.Test, rate(g.Limit))
 	case g.Test != results.NoRegression:
 		return fmt.Sprintf("%s: %s %s %g", g.Arm, g.Dimension, g.Test, g.Limit)
 	case g.Dimension != "":

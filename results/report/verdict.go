@@ -17,8 +17,8 @@ func Verdict(c *results.Comparison) string {
 	figures := fmt.Sprintf("overall %s (95%% interval %s, %s)", signed(o.Delta), interval(*o), episodes)
 	difference := func(v float64) string { return "a difference of " + number(v) }
 	if w := o.WinRate; w != nil {
-		figures = fmt.Sprintf("%s's overall win rate is %s (95%% interval %s to %s, %s)", b, percent(w.Rate), percent(w.Low), percent(w.High), episodes)
-		difference = func(v float64) string { return "a win rate of " + percent(min((1+v)/2, 1)) }
+		figures = fmt.Sprintf("%s's overall win rate is %s (95%% interval %s to %s, %s)", b, rate(w.Rate), rate(w.Low), rate(w.High), episodes)
+		difference = func(v float64) string { return "a win rate of " + rate(min((1+v)/2, 1)) }
 	}
 	switch {
 	case o.Verdict == results.Better || o.Verdict == results.Worse:
