@@ -1,0 +1,82 @@
+package page
+
+import (
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/report"
+)
+
+// File is the name of the page in an archive.
+const File = "report.html"
+
+// textLimit is how many bytes of episodes' texts a report.html holds.
+const textLimit = 32 << 20
+
+// runData is what the script knows of a run before it asks for any text.
+type runData struct {
+	*report.Sheet
+	ID        string             `json:"id"`
+	Arms      []results.Arm      `json:"arms"`
+	Contrasts []results.Contrast `json:"contrasts"`
+	// Texts is the address that an episode's id is added to, to fetch its texts.
+	Texts string `json:"texts,omitempty"`
+}
+
+// Run returns the viewer's page of a run. It fetches an episode's
+// texts, as [Index.WriteTexts] gives them, from textsURL with the id added.
+func Run(t *results.Tally, r *results.Report, textsURL string) (Page, error) {
+	return run(t, r, report.NewSheet(t), textsURL, "")
+}
+
+func run(t *results.Tally, r *results.Report, sheet *report.Sheet, textsURL, notice string) (Page, error) {
+	m := t.Manifest
+	data, err := json.Marshal(runData{sheet, m.ID, m.Arms, m.Contrasts, textsURL}) // which escapes "<"
+	if err != nil {
+		return Page{}, err
+	}
+	var body strings.Builder
+	err = loadAssets().templates.ExecuteTemplate(&body, "run.html", struct {
+		*results.Manifest
+		Summary template.HTML
+		Data    template.JS
+		Notice  string
+	}{m, report.RunHTML(r, t), template.JS(data), notice})
+	return Page{Title: m.ID, Live: r.Status == results.Running, Body: template.HTML(body.String())}, err
+}
+
+// Save writes an archive's report.html.
+func Save(a *results.Archive, t *results.Tally, r *results.Report) error {
+	return a.WriteFile(File, func(w io.Writer) error { return write(w, a.Dir, t, r, textLimit) })
+}
+
+func write(w io.Writer, dir string, t *results.Tally, r *results.Report, limit int) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	index, err := NewIndex(root)
+	if err != nil {
+		return err
+	}
+	sheet, notice := report.NewSheet(t), ""
+	ids := index.fit(sheet.ByInterest(), limit)
+	if len(ids) < len(sheet.Episodes) {
+		notice = fmt.Sprintf("To stay quick, this file holds the texts of %s out of %d: failures, the largest movements and the lowest scores. exp view has them all.",
+			results.Plural(len(ids), "episode", "episodes"), len(sheet.Episodes))
+	}
+	p, err := run(t, r, sheet, "", notice)
+	if err == nil {
+		err = p.Write(w)
+	}
+	if err != nil {
+		return err
+	}
+	return index.embed(w, root, ids)
+}

@@ -1,0 +1,158 @@
+package page
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+)
+
+// sources are the files that hold texts, each with the field that names a line's episode.
+var sources = [...]struct{ file, field string }{{results.EpisodesFile, "id"}, {results.JournalFile, "episode"}}
+
+// An Index knows where each episode's lines lie in an archive's files, so that
+// they can be copied without being decoded.
+type Index map[string][]line
+
+type line struct {
+	offset       int64
+	size, source int32
+}
+
+// NewIndex reads through the archive in dir.
+func NewIndex(dir *os.Root) (Index, error) {
+	x := Index{}
+	for i := range sources {
+		if err := x.scan(dir, i); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return x, nil
+}
+
+func (x Index) scan(dir *os.Root, source int) error {
+	f, err := dir.Open(sources[source].file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	lines := bufio.NewScanner(f)
+	lines.Buffer(make([]byte, 1<<16), 1<<30)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
+		if end := bytes.IndexByte(data, '\n') + 1; end > 0 {
+			return end, data[:end], nil
+		}
+		return 0, nil, nil // half a line at the end is no record
+	})
+	for offset := int64(0); lines.Scan(); offset += int64(len(lines.Bytes())) {
+		id := idIn(lines.Bytes(), sources[source].field)
+		x[id] = append(x[id], line{offset, int32(len(lines.Bytes())), int32(source)})
+	}
+	return lines.Err()
+}
+
+// idIn finds a field as a dataset does: in any letter case, and a number by its digits.
+func idIn(record []byte, field string) string {
+	id := gjson.GetBytes(record, field)
+	if !id.Exists() {
+		for name, value := range gjson.ParseBytes(record).All() {
+			if strings.EqualFold(strings.TrimSpace(name.Str), field) {
+				id = value
+				break
+			}
+		}
+	}
+	if id.Type == gjson.Number {
+		return strings.Clone(id.Raw)
+	}
+	return strings.Clone(strings.TrimSpace(id.Str))
+}
+
+// fit keeps the episodes, in their order, whose texts fit into limit bytes.
+func (x Index) fit(ids []string, limit int) []string {
+	return slices.DeleteFunc(ids, func(id string) bool {
+		size := 0
+		for _, l := range x[id] {
+			size += int(l.size)
+		}
+		if size > limit {
+			return true
+		}
+		limit -= size
+		return false
+	})
+}
+
+// WriteTexts writes an episode's lines, each after a letter for its file: "e"
+// for the episode and "t" for a trial. No "<" is left in them.
+func (x Index) WriteTexts(w io.Writer, dir *os.Root, id string) error {
+	c := copier{dir: dir}
+	defer c.close()
+	return c.copy(w, x[id])
+}
+
+// embed puts texts where a browser keeps them without parsing or laying them out.
+func (x Index) embed(w io.Writer, dir *os.Root, ids []string) error {
+	c := copier{dir: dir}
+	defer c.close()
+	for _, id := range ids {
+		fmt.Fprintf(w, `<script type="text/plain" data-episode="%s">`, url.QueryEscape(id))
+		if err := c.copy(w, x[id]); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, "</script>\n"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A copier keeps its files and its buffers from one episode to the next.
+type copier struct {
+	dir     *os.Root
+	files   [len(sources)]*os.File
+	in, out []byte
+}
+
+func (c *copier) copy(w io.Writer, lines []line) (err error) {
+	for _, l := range lines {
+		name := sources[l.source].file
+		if c.files[l.source] == nil {
+			if c.files[l.source], err = c.dir.Open(name); err != nil {
+				return err
+			}
+		}
+		c.in = slices.Grow(c.in[:0], int(l.size))[:l.size]
+		if _, err := c.files[l.source].ReadAt(c.in, l.offset); err != nil {
+			return err
+		}
+		// In JSON a "<" can only be inside a string, where this escape means the same.
+		const escape = `\u003c`
+		c.out = append(c.out[:0], name[0])
+		for part := range bytes.SplitSeq(c.in, []byte("<")) {
+			c.out = append(append(c.out, part...), escape...)
+		}
+		if _, err := w.Write(c.out[:len(c.out)-len(escape)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) close() {
+	for _, f := range c.files {
+		if f != nil {
+			f.Close()
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/exp/exp/results"
+)
+
+// A Sheet is a run's episode table, by column, with every figure already
+// spelled. A page only sorts, filters and shows it.
+type Sheet struct {
+	Episodes []string  `json:"episodes"`
+	Columns  []*Column `json:"columns"`
+}
+
+// A Column holds each of its distinct figures once.
+type Column struct {
+	// Kind is group, score, change, cost, latency or problem.
+	Kind string `json:"kind"`
+	// Name is a group's field, or else the arm. A change goes to that arm From another.
+	Name      string            `json:"name"`
+	From      string            `json:"from,omitempty"`
+	Dimension results.Dimension `json:"dimension,omitzero"`
+	Figures   []Figure          `json:"figures"`
+	// Cells has an index into Figures for each episode, or -1.
+	Cells []int32 `json:"cells"`
+
+	index map[Figure]int32
+}
+
+// A Figure is a value to sort by and its text.
+type Figure struct {
+	Value float64 `json:"value"`
+	Text  string  `json:"text"`
+	// Way says how a change went: up is for the better, down for the worse, or same or moved.
+	Way string `json:"way,omitempty"`
+}
+
+// NewSheet lays out the episodes of a tally.
+func NewSheet(t *results.Tally) *Sheet {
+	var arms []string
+	for _, arm := range t.Manifest.Arms {
+		if arm.Name != results.SelectionArm {
+			arms = append(arms, arm.Name)
+		}
+	}
+	s := &Sheet{Episodes: t.EpisodeIDs(arms)}
+	if len(s.Episodes) == 0 && t.Manifest.Below != nil {
+		arms = []string{results.SelectionArm}
+		s.Episodes = t.EpisodeIDs(arms)
+	}
+	for _, field := range t.Manifest.By {
+		c := s.column("group", field, results.Dimension{})
+		for row, id := range s.Episodes {
+			c.set(row, Figure{Text: t.GroupOf(id, field)})
+		}
+	}
+	for _, arm := range arms {
+		s.addArm(t, arm)
+	}
+	for _, contrast := range t.Manifest.Contrasts {
+		for _, d := range t.Dimensions(contrast.B) {
+			s.addChanges(contrast, d, t.Changes(contrast, d.Name))
+		}
+	}
+	s.Columns = slices.DeleteFunc(s.Columns, func(c *Column) bool { return len(c.Figures) == 0 })
+	return s
+}
+
+func (s *Sheet) column(kind, name string, d results.Dimension) *Column {
+	c := &Column{Kind: kind, Name: name, Dimension: d, Cells: slices.Repeat([]int32{-1}, len(s.Episodes)), index: map[Figure]int32{}}
+	s.Columns = append(s.Columns, c)
+	return c
+}
+
+func (c *Column) set(row int, f Figure) { c.spell(row, f, func(float64) string { return f.Text }) }
+
+// spell puts a figure into a row, and words it only if it is new.
+func (c *Column) spell(row int, f Figure, text func(float64) string) {
+	if math.IsNaN(f.Value) {
+		return
+	}
+	f.Value = results.Round(f.Value)
+	i, ok := c.index[f]
+	if !ok {
+		i = int32(len(c.Figures))
+		c.index[f] = i
+		c.Figures = append(c.Figures, Figure{f.Value, text(f.Value), f.Way})
+	}
+	c.Cells[row] = i
+}
+
+func (s *Sheet) addArm(t *results.Tally, arm string) {
+	var scores []*Column
+	for _, d := range t.Dimensions(arm) {
+		scores = append(scores, s.column("score", arm, d))
+	}
+	var none results.Dimension
+	costs, times, problems := s.column("cost", arm, none), s.column("latency", arm, none), s.column("problem", arm, none)
+	for row, id := range s.Episodes {
+		o := t.Showing(arm, id)
+		for i, c := range scores {
+			c.spell(row, Figure{Value: o.Scores[i]}, c.score)
+		}
+		if o.Usage.Calls > 0 && o.Usage.Cost != nil {
+			costs.spell(row, Figure{Value: *o.Usage.Cost}, USD)
+		}
+		if o.Millis >= 1 {
+			times.spell(row, Figure{Value: math.Floor(o.Millis)}, duration)
+		}
+		if o.Failed+o.Unscored+o.Unfinished > 0 {
+			problems.set(row, problem(o))
+		}
+	}
+}
+
+func (c *Column) score(v float64) string {
+	if c.Dimension.Scale == results.PassFail && c.Dimension.Better == results.Higher && (v == 0 || v == 1) {
+		return []string{"fail", "pass"}[int(v)]
+	}
+	return number(v)
+}
+
+// problem names the gravest thing that went wrong.
+func problem(o results.Showing) Figure {
+	n, f := o.Unfinished, Figure{Value: 1, Text: "unfinished"}
+	if o.Failed > 0 {
+		n, f = o.Failed, Figure{Value: 3, Text: "failed"}
+	} else if o.Unscored > 0 {
+		n, f = o.Unscored, Figure{Value: 2, Text: "unscored"}
+	}
+	if o.Trials > 1 {
+		f.Text += fmt.Sprintf(" in %d of %d", n, o.Trials)
+	}
+	return f
+}
+
+func (s *Sheet) addChanges(contrast results.Contrast, d results.Dimension, changes []results.Change) {
+	c := s.column("change", contrast.B, d)
+	c.From = contrast.A
+	row := 0
+	for _, x := range changes {
+		for s.Episodes[row] != x.Episode { // both are in order
+			row++
+		}
+		change := results.Round(x.B - x.A)
+		c.spell(row, Figure{Value: change, Way: way(d.Better, change)}, signed)
+	}
+}
+
+// ByInterest lists the episodes that a reader is likeliest to open first: in
+// turn, one that went wrong, one that fell, one that rose and one that scored low.
+func (s *Sheet) ByInterest() []string {
+	var rankings [][]int
+	for _, c := range s.Columns {
+		switch overall := c.Dimension.Name == results.Overall; {
+		case c.Kind == "problem", c.Kind == "score" && overall && c.Dimension.Better == results.Lower:
+			rankings = append(rankings, c.rank(-1))
+		case c.Kind == "score" && overall:
+			rankings = append(rankings, c.rank(1))
+		case c.Kind == "change" && overall:
+			rankings = append(rankings, c.rank(1), c.rank(-1))
+		}
+	}
+	ids, taken := make([]string, 0, len(s.Episodes)), make([]bool, len(s.Episodes))
+	take := func(row int) {
+		if !taken[row] {
+			ids, taken[row] = append(ids, s.Episodes[row]), true
+		}
+	}
+	for i := range s.Episodes {
+		for _, rows := range rankings {
+			if i < len(rows) {
+				take(rows[i])
+			}
+		}
+	}
+	for row := range s.Episodes {
+		take(row)
+	}
+	return ids
+}
+
+// rank lists the rows that have a figure, by sign times its value.
+func (c *Column) rank(sign float64) []int {
+	var rows []int
+	for row, i := range c.Cells {
+		if i >= 0 {
+			rows = append(rows, row)
+		}
+	}
+	value := func(row int) float64 { return sign * c.Figures[c.Cells[row]].Value }
+	slices.SortFunc(rows, func(x, y int) int { return cmp.Or(cmp.Compare(value(x), value(y)), x-y) })
+	return rows
+}

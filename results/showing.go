@@ -1,0 +1,111 @@
+package results
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+)
+
+// A Showing is how one arm did on one episode, over its repeats.
+type Showing struct {
+	// Scores follow [Tally.Dimensions], with NaN where there is none.
+	Scores []float64
+	// Trials counts those on record, of which the rest say how many went wrong.
+	Trials, Failed, Unscored, Unfinished int
+	// Usage is what making the outputs takes at full price.
+	Usage Usage
+	// Millis is the mean time to make an output.
+	Millis float64
+}
+
+// Showing returns the numbers of one episode in one arm.
+func (t *Tally) Showing(arm, id string) Showing {
+	a, e := t.arms[arm], episode{id: id}
+	var o Showing
+	var making meter
+	var millis mean
+	for repeat := 1; repeat <= t.Manifest.Repeats; repeat++ {
+		r := a.rows[Key{id, arm, repeat}]
+		switch {
+		case r == nil:
+			continue
+		case r.unfinished != "":
+			o.Unfinished++
+		case r.failure != "":
+			o.Failed++
+		case !a.scored(r) || len(r.unscored) > 0:
+			o.Unscored++
+		}
+		e.rows = append(e.rows, r)
+		making.add(r.making)
+		millis.add(r.millis)
+	}
+	o.Trials, o.Usage, o.Millis = len(e.rows), making.usage(), millis.value()
+	o.Scores = make([]float64, len(a.columns))
+	for col := range o.Scores {
+		o.Scores[col] = e.value(col, math.NaN())
+	}
+	return o
+}
+
+// Dimensions lists all that an arm's scorers give.
+func (t *Tally) Dimensions(arm string) []Dimension {
+	var dimensions []Dimension
+	for _, c := range t.arms[arm].columns {
+		dimensions = append(dimensions, c.Dimension)
+	}
+	return dimensions
+}
+
+// EpisodeIDs lists, in order, the episodes that have a trial in any of the arms.
+func (t *Tally) EpisodeIDs(arms []string) []string {
+	var ids []string
+	for _, arm := range arms {
+		for _, e := range t.arms[arm].byEpisode() {
+			ids = append(ids, e.id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// GroupOf returns an episode's value of a field that the run is broken down by.
+func (t *Tally) GroupOf(id, field string) string { return t.groups[id][field] }
+
+// Changes lists each episode's score on both sides of a contrast. It is empty
+// unless the very same scorer gave the dimension in both arms.
+func (t *Tally) Changes(c Contrast, dimension string) []Change {
+	a, b := t.arms[c.A], t.arms[c.B]
+	if a == nil || b == nil {
+		return nil
+	}
+	for _, m := range shared(a, b) {
+		if m.Name == dimension {
+			return m.changes(pairUp(a.byEpisode(), b.byEpisode()), math.NaN(), math.NaN())
+		}
+	}
+	return nil
+}
+
+// Snapshot returns the journal's numbers and the report that goes with them,
+// from one reading of the journal.
+func (a *Archive) Snapshot() (*Tally, *Report, error) {
+	// The summary is written last, so one that is here now has its whole journal.
+	_, unended := os.Stat(a.Path(SummaryFile))
+	live := a.running()
+	t, err := a.Tally()
+	if err != nil {
+		return nil, nil, err
+	}
+	if !errors.Is(unended, fs.ErrNotExist) {
+		r, err := a.Report()
+		return t, r, err
+	}
+	r := t.Report()
+	if r.Archive = a.Dir; live {
+		r.Status = Running
+	}
+	return t, r, nil
+}
