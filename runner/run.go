@@ -9,6 +9,7 @@ import (
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/page"
 	"github.com/exp/exp/results/report"
 	"github.com/exp/exp/runner/config"
 )
@@ -163,6 +164,9 @@ func (e *engine) finish() (*results.Report, error) {
 	}
 	// The summary goes last: an archive that has one has all the rest.
 	err := e.archive.WriteFile(results.MarkdownFile, func(w io.Writer) error { return report.Write(w, report.Markdown, r) })
+	if err == nil {
+		err = page.Save(e.archive, e.tally, r)
+	}
 	if err == nil {
 		err = e.archive.SaveResults(e.tally, r)
 	}
