@@ -112,11 +112,14 @@ func (b *bench) treat(ctx context.Context, a *arm, e dataset.Episode, record *re
 			record.Calls[i].Reply = ""
 		}
 	}
+	failure, _ := errors.AsType[*providers.Error](err)
 	switch {
 	case t.models.Interrupted() != nil:
 		return t.models.Interrupted()
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case failure != nil && (failure.Kind == providers.Outage || failure.Kind == providers.Halted):
+		return &providers.Error{Kind: failure.Kind, Message: b.pool.Redact(failure.Message)}
 	case err != nil:
 		record.Failure = b.pool.Redact(err.Error())
 	case strings.TrimSpace(output) == "":

@@ -1,0 +1,19 @@
+package external
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+)
+
+// runTree runs the command in a group of its own, which Ctrl-C at the console
+// does not reach. Cancelling it ends its descendants too.
+func runTree(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	cmd.Cancel = func() error { return exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(cmd.Process.Pid)).Run() }
+	return cmd.Run()
+}
+
+// toldToStop is false because Windows does not say why a process ended.
+func toldToStop(*os.ProcessState) bool { return false }
