@@ -3,6 +3,7 @@ module github.com/exp/exp
 go 1.26.8
 
 require (
+	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/cohesion-org/deepseek-go v1.3.2
 	github.com/go-json-experiment/json v1.27.2

@@ -22,13 +22,19 @@ const (
 	ScoresFile   = "scores.csv"
 	SummaryFile  = "summary.json"
 	MarkdownFile = "report.md"
+	OriginFile   = "origin.json"
 )
 
 // An Archive is the folder of one run.
 type Archive struct {
 	Dir      string
 	Manifest Manifest
+	// Origin is the manifest of the run that made the outputs, if this one only judged them again.
+	Origin *Manifest
 }
+
+// Source is the manifest of the run that chose the episodes and made the outputs.
+func (a *Archive) Source() *Manifest { return cmp.Or(a.Origin, &a.Manifest) }
 
 // Create makes a folder under root that no other run has, and gives the
 // manifest its ID. It is not an archive until [Archive.SaveManifest].
@@ -44,7 +50,7 @@ func Create(root string, m Manifest) (*Archive, error) {
 		dir := filepath.Join(root, filepath.FromSlash(m.ID))
 		err := os.Mkdir(dir, 0o777)
 		if !errors.Is(err, fs.ErrExist) {
-			return &Archive{dir, m}, err
+			return &Archive{Dir: dir, Manifest: m}, err
 		}
 		m.ID = fmt.Sprintf("%s-%d", base, n)
 	}
@@ -63,6 +69,12 @@ func Open(dir string) (*Archive, error) {
 	}
 	if a.Manifest.Below != nil && a.Manifest.Arm(SelectionArm) == nil {
 		return nil, fmt.Errorf("%s is damaged: it has a threshold but no selection", a.Path(ManifestFile))
+	}
+	var origin Manifest
+	if err := readJSON(a.Path(OriginFile), &origin); err == nil {
+		a.Origin = &origin
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	return a, nil
 }
@@ -126,20 +138,30 @@ func WriteJSON[T any](w io.Writer, v T) error {
 	return enc.Encode(v)
 }
 
-// readJSON looks at the version first, since a newer file may not decode.
 func readJSON[T Manifest | Report](path string, v *T) error {
-	data, err := os.ReadFile(path)
+	data, err := readVersioned(path)
 	if err != nil {
 		return err
-	}
-	switch version := gjson.GetBytes(data, "format").Int(); {
-	case version > Format:
-		return fmt.Errorf("%s has format %d, and this exp reads up to %d: upgrade exp", path, version, Format)
-	case version < 1:
-		return fmt.Errorf("%s is damaged: it has no format version", path)
 	}
 	if err := json.Unmarshal(data, v); err != nil {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil
+}
+
+// readVersioned looks at the version first, since a newer file may not decode.
+func readVersioned(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	switch version := gjson.GetBytes(data, "format").Int(); {
+	case version > Format:
+		return nil, fmt.Errorf("%s has format %d, and this exp reads up to %d: upgrade exp", path, version, Format)
+	case version < 1:
+		return nil, fmt.Errorf("%s is damaged: it has no format version", path)
+	case !gjson.ValidBytes(data):
+		return nil, fmt.Errorf("%s is damaged: it is cut short or not JSON", path)
+	}
+	return data, nil
 }

@@ -96,18 +96,24 @@ type measure struct {
 	column
 	a, b      int     // its column in each arm
 	headStart float64 // added to B's scores
+	// apart means that the arms have different episodes: one side of each pair is empty.
+	apart bool
 }
 
 func (t *Tally) compare(contrast Contrast) *Comparison {
 	a, b := t.arms[contrast.A], t.arms[contrast.B]
-	pairs, measures := pairUp(a.byEpisode(), b.byEpisode()), shared(a, b)
+	return t.comparePairs(contrast, pairUp(a.byEpisode(), b.byEpisode()), shared(a, b), len(t.Manifest.Contrasts))
+}
+
+// comparePairs makes one of several comparisons that share an error rate.
+func (t *Tally) comparePairs(contrast Contrast, pairs []pair, measures []measure, several int) *Comparison {
 	c := &Comparison{Contrast: contrast}
-	c.Overall, c.Dimensions = t.deltas(pairs, measures, len(t.Manifest.Contrasts))
+	c.Overall, c.Dimensions = t.deltas(pairs, measures, several)
 	c.Groups = t.compareGroups(pairs, measures)
 	c.countSame(pairs)
 	if m, ok := overall(measures); ok && c.Overall != nil {
 		o := t.Manifest.options(m.Dimension, 1)
-		o.Family = len(t.Manifest.Contrasts)
+		o.Family = several
 		changes := m.changes(pairs, math.NaN(), math.NaN())
 		c.Pairs, c.Length = len(changes), m.lengthBias(pairs)
 		if c.Overall.Verdict == Inconclusive && c.Pairs > 1 {
@@ -191,7 +197,7 @@ func (t *Tally) compareGroups(pairs []pair, measures []measure) []Group {
 // compare lets an arm win only if it still wins with its own failures at the
 // bottom of the scale. Otherwise failing on the hard episodes would be a way to win.
 func (m measure) compare(pairs []pair, o stats.Options) *Delta {
-	d := m.delta(m.changes(pairs, math.NaN(), math.NaN()), o)
+	d := m.estimate(pairs, math.NaN(), math.NaN(), o)
 	if d == nil || !m.Bounded() || m.Better == Neither {
 		return d
 	}
@@ -201,7 +207,7 @@ func (m measure) compare(pairs []pair, o stats.Options) *Delta {
 		return d
 	}
 	floor := map[bool]float64{true: m.worst(), false: math.NaN()}
-	d.WithFailures = m.delta(m.changes(pairs, floor[aFailed], floor[bFailed]), o)
+	d.WithFailures = m.estimate(pairs, floor[aFailed], floor[bFailed], o)
 	if d.WithFailures.Verdict != d.Verdict {
 		d.Verdict = Inconclusive
 	}
@@ -292,6 +298,9 @@ func (c *Comparison) rank(changes []Change, better Direction) {
 
 func (c *Comparison) countSame(pairs []pair) {
 	for _, p := range pairs {
+		if p.a.rows == nil || p.b.rows == nil {
+			continue
+		}
 		a, b := p.a.rows[0], p.b.rows[0]
 		if a.requests != 0 && a.requests == b.requests {
 			c.SameRequests++

@@ -8,13 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
 	"sync"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 )
 
@@ -119,28 +120,38 @@ func (a *Archive) Trials() iter.Seq2[*Trial, error] {
 
 // scan visits each whole line of the journal, and returns where the last one ends.
 func (a *Archive) scan(visit func(*Trial) error) (whole int64, err error) {
-	f, err := os.Open(a.Path(JournalFile))
+	return eachLine(a.Path(JournalFile), func(line []byte) error {
+		var t Trial
+		if err := jsonv2.Unmarshal(line, &t); err != nil {
+			return fmt.Errorf("the line is damaged: %w", err)
+		}
+		return visit(&t)
+	})
+}
+
+// eachLine visits the whole lines of a file, and returns where the last one
+// ends. A line is valid only during its visit. A missing file has no lines.
+func eachLine(path string, visit func(line []byte) error) (whole int64, err error) {
+	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil {
 		return 0, err
 	}
 	defer f.Close()
-	reader := bufio.NewReaderSize(f, 1<<16)
-	for n := 1; ; n++ {
-		line, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return whole, nil
-		} else if err != nil {
-			return whole, err
+	lines := bufio.NewScanner(f)
+	lines.Buffer(make([]byte, 1<<16), math.MaxInt)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
+		if end := bytes.IndexByte(data, '\n'); end >= 0 {
+			return end + 1, data[:end], nil
 		}
-		var t Trial
-		if err := json.Unmarshal(line, &t); err != nil {
-			return whole, fmt.Errorf("%s:%d is damaged: %w", f.Name(), n, err)
+		return 0, nil, nil
+	})
+	for n := 1; lines.Scan(); n++ {
+		if err := visit(lines.Bytes()); err != nil {
+			return whole, fmt.Errorf("%s:%d: %w", path, n, err)
 		}
-		if err := visit(&t); err != nil {
-			return whole, fmt.Errorf("%s:%d: %w", f.Name(), n, err)
-		}
-		whole += int64(len(line))
+		whole += int64(len(lines.Bytes())) + 1
 	}
+	return whole, lines.Err()
 }

@@ -1,0 +1,237 @@
+package results
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Difference is how one run differs from another, arm by arm. In each
+// comparison A is the first run and B the second.
+type Difference struct {
+	// ID is "<first id>..<second id>".
+	ID string `json:"id"`
+	// Status is complete only if both runs are.
+	Status Status `json:"status"`
+	Before Side   `json:"before"`
+	After  Side   `json:"after"`
+	// ArmDiff is the main one of Arms: an experiment's candidate, or else the first.
+	*ArmDiff
+	// Arms have overall intervals that hold all at once, and so do all their dimensions.
+	Arms  []*ArmDiff `json:"arms"`
+	Edits []Edit     `json:"changes"`
+	// Usage is what comparing cost: nothing. Each side has its own.
+	Usage    Usage    `json:"usage"`
+	Warnings []string `json:"warnings"`
+}
+
+// A Side is one of the two runs.
+type Side struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Kind   Kind   `json:"kind"`
+	Status Status `json:"status"`
+	// Date is when the outputs were made.
+	Date    time.Time `json:"date"`
+	Dataset Dataset   `json:"dataset"`
+	Usage   Usage     `json:"usage"`
+}
+
+// A Method is the way that two sets of scores are compared.
+type Method string
+
+// Runs are paired where they have the same episodes.
+const (
+	Paired    Method = "paired"
+	TwoSample Method = "two-sample"
+)
+
+// An ArmDiff compares an arm that both runs have. With [TwoSample], Pairs is 0
+// and each delta's N counts the episodes of both runs.
+type ArmDiff struct {
+	Arm    string `json:"arm"`
+	Label  string `json:"label,omitempty"`
+	Method Method `json:"method"`
+	// NBefore and NAfter count the episodes behind the overall delta.
+	NBefore int `json:"n_before"`
+	NAfter  int `json:"n_after"`
+	*Comparison
+}
+
+// A run is one side of a diff, with all that is read of it.
+type run struct {
+	*Archive
+	tally  *Tally
+	report *Report
+}
+
+// Diff compares two archives. It refuses runs that share no arm, that different
+// judges scored, or that --below selected from different episodes.
+func Diff(before, after *Archive) (*Difference, error) {
+	t, err := after.Tally()
+	if err != nil {
+		return nil, err
+	}
+	return DiffLive(before, after, t)
+}
+
+// DiffLive is [Diff] for a second run whose tally is at hand. Of that run's
+// archive it reads only the manifest and the episodes.
+func DiffLive(before, after *Archive, t *Tally) (*Difference, error) {
+	arms, err := SharedArms(before, after)
+	if err != nil {
+		return nil, err
+	}
+	baseline := NewTally(&before.Manifest)
+	baseline.seed = t.seed // so that equal texts have equal hashes
+	if _, err := before.scan(baseline.Add); err != nil {
+		return nil, err
+	}
+	a, b := run{before, baseline, baseline.Report()}, run{after, t, t.Report()}
+	same, err := sameEpisodes(a.Archive, b.Archive)
+	if err != nil {
+		return nil, err
+	}
+	d := &Difference{
+		ID: a.Manifest.ID + ".." + b.Manifest.ID, Status: Complete, Before: a.side(), After: b.side(),
+		Edits: edits(a, b), Usage: UsageOf(nil), Warnings: []string{},
+	}
+	if a.report.Status != Complete || b.report.Status != Complete {
+		d.Status = Incomplete
+	}
+	w := (*warnings)(&d.Warnings)
+	for _, name := range arms {
+		arm, err := diffArm(a, b, name, overlapOf(a, b, name, same), len(arms), w)
+		if err != nil {
+			return nil, err
+		}
+		if d.Arms = append(d.Arms, arm); d.ArmDiff == nil || len(b.Manifest.Contrasts) > 0 && name == b.Manifest.Contrasts[0].B {
+			d.ArmDiff = arm
+		}
+	}
+	w.runs(a, b, arms)
+	return d, nil
+}
+
+func (r run) side() Side {
+	m := &r.Manifest
+	return Side{m.ID, m.Name, m.Kind, r.report.Status, r.Source().Started, m.Dataset, r.report.Usage}
+}
+
+// SharedArms names the arms that [Diff] would compare, or says from the
+// manifests alone why it would refuse.
+func SharedArms(before, after *Archive) ([]string, error) {
+	a, b := NewTally(&before.Manifest), NewTally(&after.Manifest)
+	var names []string
+	for _, arm := range after.Manifest.Arms {
+		x, y := a.arms[arm.Name], b.arms[arm.Name]
+		if x == nil || arm.Name == SelectionArm {
+			continue
+		}
+		for _, r := range []*Archive{before, after} {
+			if id := r.Manifest.ID; r.Manifest.Arm(arm.Name).judge().Relative {
+				return nil, fmt.Errorf("%s was judged pairwise, and a share of wins says nothing about another run\n%s%s", id, wayOut, id)
+			}
+		}
+		measures := shared(x, y)
+		if _, ok := overall(measures); len(measures) == 0 || !ok && max(x.column(Overall), y.column(Overall)) >= 0 {
+			return nil, unlikeJudges(before, after, arm.Name)
+		}
+		names = append(names, arm.Name)
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("the runs share no arm or stage: %s has %s, and %s has %s",
+			before.Manifest.ID, before.Manifest.armNames(), after.Manifest.ID, after.Manifest.armNames())
+	}
+	return names, nil
+}
+
+func (m *Manifest) armNames() string {
+	var names []string
+	for _, arm := range m.Arms {
+		if arm.Name != SelectionArm {
+			names = append(names, arm.Name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+const wayOut = "to judge the stored outputs again with today's judge, paying for the judging only: exp rejudge "
+
+// unlikeJudges says what differs, and how to have one judge score both runs.
+func unlikeJudges(before, after *Archive, arm string) error {
+	a, b := &before.Manifest, &after.Manifest
+	x, y := a.Arm(arm).judge(), b.Arm(arm).judge()
+	var differs []string
+	var flags string
+	for _, role := range y.Roles {
+		if was, now := a.Models[role].spelt(), b.Models[role].spelt(); was != now {
+			differs = append(differs, fmt.Sprintf("the role %s is %s in one and %s in the other", role, was, now))
+		}
+		if a.Models[role].String() != b.Models[role].String() && b.Models[role].Provider != "offline" {
+			flags += fmt.Sprintf(" --model %s=%s", role, b.Models[role])
+		}
+	}
+	if x.Name != y.Name {
+		differs = append(differs, fmt.Sprintf("the rubric is %s in one and %s in the other", x.Name, y.Name))
+	} else if a.Inputs[RubricInput+x.Name] != b.Inputs[RubricInput+y.Name] {
+		differs = append(differs, "the text of the rubric "+x.Name+" differs")
+	}
+	older := before
+	if a.Started.After(b.Started) {
+		older, flags = after, ""
+	}
+	return fmt.Errorf("%s and %s cannot be compared, because different judges scored %s: %s (fingerprints %s and %s)\n%s%s%s",
+		a.ID, b.ID, arm, cmp.Or(strings.Join(differs, "; "), "the judge's instructions or the fields that it sees differ"),
+		x.Fingerprint, y.Fingerprint, wayOut, older.Manifest.ID, flags)
+}
+
+// RubricInput, before a rubric's name, is its key in [Manifest.Inputs].
+const RubricInput = "rubric "
+
+// judge is the scorer that gives the overall score, or else the first.
+func (a *Arm) judge() Scorer {
+	var judge Scorer
+	for i, s := range a.Scorers {
+		if i == 0 || slices.ContainsFunc(s.Dimensions, func(d Dimension) bool { return d.Name == Overall }) {
+			judge = s
+		}
+	}
+	return judge
+}
+
+// diffArm makes one of several comparisons that share an error rate.
+func diffArm(a, b run, name string, o overlap, several int, w *warnings) (*ArmDiff, error) {
+	x, y := a.tally.arms[name], b.tally.arms[name]
+	d := &ArmDiff{Arm: name, Label: y.Label, Method: o.method(a, b)}
+	if d.Method == TwoSample && (a.selected() || b.selected()) {
+		return nil, errors.New("the runs share no episode, and --below chose a run's episodes for their low scores, so their means cannot be compared\n" +
+			"to compare all episodes, run both datasets without --below")
+	}
+	pairs, measures := o.pairs, shared(x, y)
+	if d.Method == TwoSample {
+		pairs = o.apart(b.Source().Started.Before(a.Source().Started))
+		for i := range measures {
+			measures[i].apart = true
+		}
+	}
+	// Nothing but the seed carries over from either run's own analysis.
+	comparator := NewTally(&Manifest{Seed: b.Manifest.Seed})
+	d.Comparison = comparator.comparePairs(Contrast{"before", "after"}, pairs, measures, several)
+	d.NBefore, d.NAfter = d.Pairs, d.Pairs
+	if d.Method == TwoSample && d.Overall != nil {
+		before, after := measure{a: x.column(Overall), b: y.column(Overall)}.samples(pairs, math.NaN(), math.NaN())
+		if d.NBefore, d.NAfter = len(before), len(after); d.Overall.Verdict == Inconclusive {
+			d.Power = powerApart(d.Overall)
+		}
+	}
+	w.overlap(o, d.Method)
+	w.armDiff(d, x, y)
+	return d, nil
+}
+
+func (r run) selected() bool { return r.Source().Below != nil }
