@@ -97,6 +97,9 @@ func read(ctx context.Context, config *pgconn.Config, query string, yield func(d
 // check has the server parse the query on its own, without running it. That
 // refuses a second statement, and brackets that would reach out of a subquery.
 func check(ctx context.Context, conn *pgconn.PgConn, query string) error {
+	if strings.ContainsRune(query, 0) {
+		return errors.New("the query holds a NUL character; save it as UTF-8 text")
+	}
 	statement, err := conn.Prepare(ctx, "", query, nil)
 	switch {
 	case err != nil:

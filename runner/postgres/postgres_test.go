@@ -143,6 +143,7 @@ func badResults(t *testing.T, db string) {
 		"SELECT 7 AS id FROM shows":                       `row 2: duplicate id "7", first seen in row 1`,
 		"SELECT nullif(id, 2) AS id FROM shows":           "row 2: the id is null",
 		`SELECT '{"a":1,"a":2}'::json AS v`:               `row 1: duplicate key "a"`,
+		"SELECT id FROM shows\x00 WHERE false":            "NUL",
 		"SELECT id FROM shows WHERE false":                "no rows",
 		"SELECT id FROM shows WHERE id = $1":              "parameter",
 		"SELECT id,\nidd FROM shows":                      "line 2: column \"idd\" does not exist\nPerhaps",
