@@ -1,0 +1,58 @@
+package results
+
+import "math"
+
+// A Shortlist is the episodes of one arm whose overall score is under a threshold.
+type Shortlist struct {
+	Arm       string
+	Threshold float64
+	// Applies is false if the threshold cannot be meant for this arm's score: it
+	// is off the Scale, or higher is not better. No episode is then listed.
+	Applies bool
+	Scale   Scale
+	Episodes []LowEpisode
+}
+
+// A LowEpisode is an episode's overall score, averaged over its repeats.
+type LowEpisode struct {
+	Episode string
+	Score   float64
+	// Weakest names the dimension that is lowest on its own scale, if there is one.
+	Weakest string
+}
+
+// Under holds each arm that has an overall score against a threshold. An
+// experiment's control is not on trial.
+func (t *Tally) Under(threshold float64) []Shortlist {
+	var lists []Shortlist
+	for _, a := range t.Manifest.Arms {
+		arm := t.arms[a.Name]
+		isControl := t.Manifest.Kind == Experiment && len(t.Manifest.Contrasts) > 0 && t.Manifest.Contrasts[0].A == a.Name
+		col := arm.column(Overall)
+		if col < 0 || isControl || a.Name == SelectionArm {
+			continue
+		}
+		d := arm.columns[col]
+		list := Shortlist{Arm: a.Name, Threshold: threshold, Applies: d.Better == Higher && d.Holds(threshold), Scale: d.Scale}
+		for _, e := range arm.byEpisode() {
+			if score := Round(e.value(col, math.NaN())); list.Applies && score < threshold {
+				list.Episodes = append(list.Episodes, LowEpisode{e.id, score, arm.weakest(e, d.scorer)})
+			}
+		}
+		lists = append(lists, list)
+	}
+	return lists
+}
+
+func (a *armTally) weakest(e episode, by *Scorer) string {
+	name, lowest := "", 1.0
+	for i, c := range a.columns {
+		if c.scorer != by || c.Name == Overall || c.Parent != "" || c.Better != Higher || !c.Bounded() {
+			continue
+		}
+		if share := (e.value(i, math.NaN()) - c.Min) / (c.Max - c.Min); share < lowest {
+			name, lowest = c.Name, share
+		}
+	}
+	return name
+}

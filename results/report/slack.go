@@ -1,0 +1,147 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/alert"
+)
+
+// Message summarises a run for chat. It is urgent if an episode is on a
+// shortlist, a gate failed, or the complete run's verdict is worse.
+func Message(r *results.Report, low []results.Shortlist) (m alert.Message, urgent bool) {
+	m = alert.Message{Title: subject(r), Link: r.Archive}
+	if r.Status != results.Complete {
+		// The title is all that a notification shows.
+		m.Title = "[" + string(r.Status) + "] " + m.Title
+	}
+	var d document
+	d.run(r)
+	for _, b := range d {
+		if l, ok := b.(lead); ok {
+			m.Lines = append(m.Lines, l.value)
+		}
+	}
+	if r.Status == results.Incomplete {
+		m.Lines = append(m.Lines, "To finish: exp resume "+r.ID)
+	}
+	if r.Kind == results.Calibration {
+		return m, false // its scores are about the judge
+	}
+	if r.Kind == results.Experiment && r.Comparison != nil {
+		m.Fields = deltaFields(r.Comparison)
+	} else {
+		m.Lines = append(scoreLines(r), m.Lines...)
+		m.Fields = levelFields(r.Arms)
+	}
+	m.Items = lowEpisodes(low)
+	m.Lines = slices.Concat(m.Lines, gateLines(r), shortlistLines(low), OffScale(low), r.Warnings)
+	worse := slices.ContainsFunc(r.Comparisons(), func(c *results.Comparison) bool {
+		return c.Overall != nil && c.Overall.Verdict == results.Worse
+	})
+	return m, len(m.Items) > 0 || r.GateOutcome() == results.GateFailed || worse && r.Status == results.Complete
+}
+
+func scoreLines(r *results.Report) []string {
+	var lines []string
+	for _, a := range r.Arms {
+		if l, ok := overallOf(a); ok {
+			lines = append(lines, fmt.Sprintf("%s: overall %s out of %s (95%% interval %s to %s, %s).", a.Name, value(l.Scale, l.Mean),
+				value(l.Scale, l.Max), value(l.Scale, l.Low), value(l.Scale, l.High), results.Plural(l.N, "episode", "episodes")))
+		} else if a.Planned > 0 && a.Scored == 0 {
+			lines = append(lines, a.Name+": no score.")
+		}
+	}
+	return lines
+}
+
+func deltaFields(c *results.Comparison) []alert.Field {
+	var fields []alert.Field
+	for _, d := range c.Dimensions {
+		if d.Parent == "" {
+			fields = append(fields, alert.Field{Name: d.Name, Value: fmt.Sprintf("%s (%s), n = %d %s", signed(d.Delta), interval(d), d.N, d.Verdict)})
+		}
+	}
+	return fields
+}
+
+// levelFields puts the dimensions behind the overall scores first, since a long list is cut.
+func levelFields(arms []results.ArmSummary) []alert.Field {
+	var judged, checked []alert.Field
+	for _, a := range arms {
+		overall, _ := overallOf(a)
+		for _, l := range a.Levels {
+			field := alert.Field{Name: l.Name, Value: Level(l)}
+			if len(arms) > 1 {
+				field.Name = a.Name + ": " + l.Name
+			}
+			switch {
+			case l.Name == results.Overall || l.Parent != "":
+			case l.Scorer == overall.Scorer:
+				judged = append(judged, field)
+			default:
+				checked = append(checked, field)
+			}
+		}
+	}
+	return append(judged, checked...)
+}
+
+func gateLines(r *results.Report) []string {
+	var lines []string
+	for _, outcome := range []results.Outcome{results.GateFailed, results.GateUndecided} {
+		for _, g := range r.Gates {
+			if g.Outcome == outcome {
+				lines = append(lines, fmt.Sprintf("Gate %s: %s. Seen: %s.", outcome, GateName(g), GateEvidence(g)))
+			}
+		}
+	}
+	if len(lines) == 0 && len(r.Gates) > 0 {
+		return []string{results.Plural(len(r.Gates), "gate", "gates") + " passed."}
+	}
+	return lines
+}
+
+func shortlistLines(low []results.Shortlist) []string {
+	var lines []string
+	for _, l := range low {
+		if len(l.Episodes) > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %s under the threshold of %g.", l.Arm, results.Plural(len(l.Episodes), "episode is", "episodes are"), l.Threshold))
+		}
+	}
+	return lines
+}
+
+// OffScale says if the threshold fits none of a run's scores, and so alerts nobody.
+func OffScale(low []results.Shortlist) []string {
+	if len(low) == 0 || slices.ContainsFunc(low, func(l results.Shortlist) bool { return l.Applies }) {
+		return nil
+	}
+	return []string{fmt.Sprintf("The threshold of %g was not applied: it is no floor for a score of %g to %g.", low[0].Threshold, low[0].Scale.Min, low[0].Scale.Max)}
+}
+
+// lowEpisodes merges the shortlists, the lowest first.
+func lowEpisodes(low []results.Shortlist) []string {
+	type entry struct {
+		score float64
+		text  string
+	}
+	var entries []entry
+	for _, l := range low {
+		for _, e := range l.Episodes {
+			text := fmt.Sprintf("%s: %s in %s", clip(e.Episode, 80), number(e.Score), l.Arm)
+			if e.Weakest != "" {
+				text += ", weakest on " + e.Weakest
+			}
+			entries = append(entries, entry{e.Score, text})
+		}
+	}
+	slices.SortStableFunc(entries, func(x, y entry) int { return cmp.Compare(x.score, y.score) })
+	items := make([]string, len(entries))
+	for i, e := range entries {
+		items[i] = e.text
+	}
+	return items
+}
