@@ -77,6 +77,8 @@ func sharedFlag(name string) cli.Flag {
 		return text("hold no-regression against this archived `RUN`")
 	case "results":
 		return text("the folder `DIR` of archives (default: results)")
+	case "slack":
+		return text("post nothing, a labelled test, or only show the message: `off|test|preview`")
 	case "format":
 		return &cli.StringFlag{Name: name, Usage: "print as `text|json|markdown`", Value: "text"}
 	}
@@ -86,7 +88,7 @@ func sharedFlag(name string) cli.Flag {
 // engineFlags are the flags of every command that starts a run, after its own.
 func engineFlags(own ...string) []cli.Flag {
 	return shared(append(own, "episodes", "where", "by", "repeats", "seed", "model", "offline",
-		"concurrency", "max-cost", "dry-run", "no-cache", "results", "format")...)
+		"concurrency", "max-cost", "dry-run", "no-cache", "slack", "results", "format")...)
 }
 
 // options reads the shared flags; those that a command lacks stay zero.

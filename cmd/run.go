@@ -76,7 +76,7 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 func resumeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "resume", Usage: "finish a run that was cut short", ArgsUsage: "RUN",
-		Flags: shared("max-cost", "concurrency", "results", "format"),
+		Flags: shared("max-cost", "concurrency", "slack", "results", "format"),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
@@ -102,6 +102,9 @@ func start(c *cli.Context, o runner.Options) error {
 	if err != nil {
 		return err
 	}
+	if _, err := slack(c, o); err != nil {
+		return err
+	}
 	estimate, err := runner.DryRun(o)
 	if err != nil {
 		return err
@@ -115,6 +118,10 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	if err != nil {
 		return err
 	}
+	tell, err := slack(c, o)
+	if err != nil {
+		return err
+	}
 	display := newDisplay(os.Stderr)
 	ctx, stop, release := onSignals(c.Context, display)
 	defer release()
@@ -125,6 +132,8 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 		return err
 	}
 	err = errors.Join(err, report.Write(os.Stdout, f, r))
+	release() // Ctrl-C now ends the wait for Slack
+	tell(r)
 	if err == nil && f == report.JSON && r.Stopped != "" {
 		err = fmt.Errorf("incomplete: %s\nto finish: exp resume %s", r.Stopped, r.ID)
 	}

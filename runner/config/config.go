@@ -31,6 +31,7 @@ type Config struct {
 	// Gates hold for every audit.
 	Gates  []string `yaml:"gates"`
 	Stages []Stage  `yaml:"stages"`
+	Slack  Slack    `yaml:"slack"`
 }
 
 // A Stage is a field that holds one pipeline step's output, and how to score it.
