@@ -1,0 +1,165 @@
+package cmd_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/runner/judge"
+)
+
+// fakeModels plays every model. As a writer it repeats the "quality=N" of its
+// prompt, and as a judge it gives that level. Its settings:
+//
+//	gain=P      the writer adds 1 to the quality, with probability P
+//	noise=P     the judge is one level off, with probability P
+//	bad=P       the judge's reply is unusable, with probability P
+//	prefer=W    the pairwise judge always answers W
+//	down=TEXT   requests that hold TEXT get a 503; "*" matches all
+//	latency=D   each reply takes that long
+//	seed=S      seeds all of the above
+type fakeModels struct {
+	server *httptest.Server
+
+	mu       sync.Mutex
+	settings map[string]string
+	rng      *rand.Rand
+	calls    int
+}
+
+type fakeKey struct{}
+
+const fakeSecret = "sk-fake-0123456789abcdefghij"
+
+// start applies the settings, and returns the environment that reaches the server.
+func (f *fakeModels) start(settings ...string) []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.settings = map[string]string{}
+	for _, s := range settings {
+		key, value, _ := strings.Cut(s, "=")
+		f.settings[key] = value
+	}
+	f.rng = rand.New(rand.NewPCG(uint64(f.number("seed")), 1))
+	if f.server == nil {
+		f.server = httptest.NewServer(f)
+	}
+	var env []string
+	for _, provider := range []string{"OPENAI", "GEMINI", "DEEPSEEK"} {
+		env = append(env, provider+"_BASE_URL="+f.server.URL+"/v1", provider+"_API_KEY="+fakeSecret)
+	}
+	return env
+}
+
+func (f *fakeModels) close() {
+	if f.server != nil {
+		f.server.Close()
+	}
+}
+
+// takeCalls returns the number of requests since it was last called.
+func (f *fakeModels) takeCalls() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := f.calls
+	f.calls = 0
+	return n
+}
+
+func (f *fakeModels) number(key string) float64 {
+	n, _ := strconv.ParseFloat(f.settings[key], 64)
+	return n
+}
+
+func (f *fakeModels) chance(key string) bool { return f.rng.Float64() < f.number(key) }
+
+func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	req := gjson.ParseBytes(body)
+	prompt := req.Get("messages.@reverse.0.content").Str
+	f.mu.Lock()
+	f.calls++
+	latency, _ := time.ParseDuration(f.settings["latency"])
+	down := f.settings["down"]
+	text := f.reply(prompt, req.Get("response_format.json_schema.schema.properties"))
+	f.mu.Unlock()
+	time.Sleep(latency)
+	if down == "*" || down != "" && strings.Contains(prompt, down) {
+		http.Error(w, "overloaded", http.StatusServiceUnavailable)
+		return
+	}
+	content, _ := json.Marshal(text)
+	fmt.Fprintf(w, `{"id":"1","model":%q,"choices":[{"finish_reason":"stop","message":{"role":"assistant","content":%s}}],`+
+		`"usage":{"prompt_tokens":1000,"completion_tokens":100,"total_tokens":1100}}`, req.Get("model").Str, content)
+}
+
+var qualityMark = regexp.MustCompile(`quality=(\d)`)
+
+func quality(text string) int {
+	if m := qualityMark.FindStringSubmatch(text); m != nil {
+		return int(m[1][0] - '0')
+	}
+	return 3
+}
+
+func (f *fakeModels) reply(prompt string, dimensions gjson.Result) string {
+	if !dimensions.Exists() {
+		if f.chance("gain") {
+			return fmt.Sprintf("Rewritten, quality=%d.", quality(prompt)+1)
+		}
+		return fmt.Sprintf("Rewritten, quality=%d.", quality(prompt))
+	}
+	if f.chance("bad") {
+		return "A fine text: five out of five."
+	}
+	blocks := map[string]string{}
+	for _, block := range judge.Unfence(prompt) {
+		blocks[block.Name] = block.Text
+	}
+	level := quality(blocks[judge.Subject])
+	if f.chance("noise") {
+		level += 2*f.rng.IntN(2) - 1
+	}
+	answer := fmt.Sprintf(`"level":%d`, min(max(level, 1), 5))
+	if first, ok := blocks[judge.First]; ok {
+		winner := []string{judge.Second, judge.Tie, judge.First}[min(max(quality(first)-quality(blocks[judge.Second]), -1), 1)+1]
+		if f.settings["prefer"] != "" {
+			winner = f.settings["prefer"]
+		}
+		answer = fmt.Sprintf(`"winner":%q`, winner)
+	}
+	var parts []string
+	for name := range dimensions.Map() {
+		parts = append(parts, fmt.Sprintf(`%q:{"quote":"","reason":"As marked.",%s}`, name, answer))
+	}
+	return "{" + strings.Join(parts, ",") + "}"
+}
+
+func fakeCommand(ts *testscript.TestScript, neg bool, args []string) {
+	need(ts, neg, args, 0)
+	for _, pair := range ts.Value(fakeKey{}).(*fakeModels).start(args...) {
+		name, value, _ := strings.Cut(pair, "=")
+		ts.Setenv(name, value)
+	}
+}
+
+func callsCommand(ts *testscript.TestScript, neg bool, args []string) {
+	need(ts, neg, args, 1)
+	if got := ts.Value(fakeKey{}).(*fakeModels).takeCalls(); args[0] != "any" && strconv.Itoa(got) != args[0] {
+		ts.Fatalf("%d calls", got)
+	}
+}
+
+func writeFile(path, text string) error { return os.WriteFile(path, []byte(text), 0o666) }
