@@ -43,8 +43,8 @@ func (s *sheet) enter(t *results.Tally, cells []cell) (whole bool, err error) {
 			var repeats sums
 			for _, c := range rater {
 				if !c.failed {
-					repeats.add(int(c.side), c.score)
-					all.add(int(c.side), c.score)
+					repeats.add(int(c.arm), c.score)
+					all.add(int(c.arm), c.score)
 				}
 			}
 			raters.addMeans(repeats)
@@ -94,13 +94,13 @@ func countTries(cells []cell) (scored, failed [2]int) {
 	}
 	seen := map[cell]bool{}
 	for _, c := range cells {
-		try := cell{side: c.side, repeat: c.repeat, failed: c.failed}
+		try := cell{arm: c.arm, repeat: c.repeat, failed: c.failed}
 		switch {
 		case seen[try]:
 		case c.failed:
-			failed[c.side]++
+			failed[c.arm]++
 		default:
-			scored[c.side]++
+			scored[c.arm]++
 		}
 		seen[try] = true
 	}

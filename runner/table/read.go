@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -11,21 +12,21 @@ import (
 	"github.com/exp/exp/runner/dataset"
 )
 
-// A sheet is the rows of the two arms, with their text replaced by numbers.
+// A sheet is the rows that the options keep, with their text replaced by numbers.
 type sheet struct {
 	Options
 	name                              string
 	episodes, dimNames, raters, tries names
-	armsSeen, ratersSeen              names
+	armsSeen, ratersSeen              names // with those that are not kept
 	dimensions                        []results.Dimension
 	groups                            []map[string]string // by episode
-	cells                             []cell
+	cells                             []cell              // by episode, dimension, rater, arm and repeat
 	missing                           int
 }
 
 type cell struct {
 	episode, dimension, rater, repeat, line int32
-	side                                    int8 // 0 for A, 1 for B
+	arm                                     int32 // in a comparison, 0 for A and 1 for B
 	failed                                  bool
 	score                                   float64
 }
@@ -61,7 +62,8 @@ func (n *names) String() string {
 	return strings.Join(n.list, ", ")
 }
 
-func read(name string, r io.Reader, o Options) (*sheet, error) {
+// read keeps the rows of the given arms, or of all if none is given.
+func read(name string, r io.Reader, o Options, arms ...string) (*sheet, error) {
 	s := &sheet{Options: o, name: name}
 	where, err := dataset.ParseConditions(o.Where)
 	if err != nil {
@@ -73,13 +75,19 @@ func read(name string, r io.Reader, o Options) (*sheet, error) {
 			first, err = false, requireColumns(name, row.Extra, slices.Concat(o.By, where.Fields()))
 		}
 		if err == nil && where.Match(row.Extra) {
-			err = s.add(row)
+			err = s.add(row, arms)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return s, s.checkNames()
+	slices.SortFunc(s.cells, func(x, y cell) int {
+		if x.episode != y.episode {
+			return int(x.episode - y.episode)
+		}
+		return int(cmp.Or(x.dimension-y.dimension, x.rater-y.rater, x.arm-y.arm, x.repeat-y.repeat, x.line-y.line))
+	})
+	return s, cmp.Or(s.checkNames(arms), s.checkDuplicates())
 }
 
 func requireColumns(name string, row dataset.Row, columns []string) error {
@@ -95,10 +103,12 @@ func among(list []string, name string) int {
 	return slices.IndexFunc(list, func(s string) bool { return strings.EqualFold(s, name) })
 }
 
-func (s *sheet) add(row dataset.ScoreRow) error {
-	s.armsSeen.number(row.Arm)
-	side := among([]string{s.A, s.B}, row.Arm)
-	if side < 0 {
+func (s *sheet) add(row dataset.ScoreRow, arms []string) error {
+	arm := s.armsSeen.number(row.Arm)
+	if len(arms) > 0 {
+		arm = int32(among(arms, row.Arm))
+	}
+	if arm < 0 {
 		return nil
 	}
 	if s.ratersSeen.number(row.Rater); len(s.Raters) > 0 && among(s.Raters, row.Rater) < 0 {
@@ -110,7 +120,7 @@ func (s *sheet) add(row dataset.ScoreRow) error {
 	}
 	c := cell{
 		episode: s.episodes.number(row.Episode), dimension: s.dimNames.number(row.Dimension), rater: s.raters.number(row.Rater),
-		repeat: s.tries.number(row.Repeat), line: int32(row.Line), side: int8(side), failed: row.Failed, score: row.Score,
+		repeat: s.tries.number(row.Repeat), line: int32(row.Line), arm: arm, failed: row.Failed, score: row.Score,
 	}
 	if int(c.dimension) == len(s.dimensions) {
 		if err := s.addDimension(row); err != nil {
@@ -176,18 +186,33 @@ func (s *sheet) addGroups(episode int32, row dataset.ScoreRow) error {
 	return nil
 }
 
-func (s *sheet) checkNames() error {
+func (s *sheet) checkNames(arms []string) error {
 	if len(s.armsSeen.list) == 0 {
 		return fmt.Errorf("%s: no row has %s", s.name, strings.Join(s.Where, " and "))
 	}
-	for _, arm := range []string{s.A, s.B} {
+	for _, arm := range arms {
 		if among(s.armsSeen.list, arm) < 0 {
 			return fmt.Errorf("%s has no arm %q; it has: %s", s.name, arm, &s.armsSeen)
 		}
 	}
-	for _, rater := range s.Raters {
+	return s.requireRaters(s.Raters)
+}
+
+func (s *sheet) requireRaters(raters []string) error {
+	for _, rater := range raters {
 		if among(s.ratersSeen.list, rater) < 0 {
-			return fmt.Errorf("%s has no rater %q for these arms; it has: %s", s.name, rater, &s.ratersSeen)
+			return fmt.Errorf("%s has no rater %q in the rows chosen; it has: %s", s.name, rater, &s.ratersSeen)
+		}
+	}
+	return nil
+}
+
+// checkDuplicates lets a table without repeat numbers hold repeats.
+func (s *sheet) checkDuplicates() error {
+	for i := 1; i < len(s.cells); i++ {
+		x, y := s.cells[i-1], s.cells[i]
+		if x.episode == y.episode && x.dimension == y.dimension && x.rater == y.rater && x.arm == y.arm && x.repeat == y.repeat && s.tries.list[x.repeat] != "" {
+			return fmt.Errorf("%s:%d: the same episode, arm, dimension, rater and repeat as line %d", s.name, y.line, x.line)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package table feeds the comparator with scores that were made elsewhere.
+// Package table takes scores that were made elsewhere: it compares two arms, or measures a rater.
 package table
 
 import (
@@ -13,8 +13,11 @@ import (
 	"github.com/exp/exp/results"
 )
 
-// Options say what to compare. They match the flags of "exp compare".
+const noScore = "Rows left out for having no score: %d."
+
+// Options match the flags of "exp compare" and "exp calibrate".
 type Options struct {
+	// A and B are the arms to compare.
 	A, B string
 	// Raters keeps only their scores. Several are pooled, each against itself.
 	Raters []string
@@ -30,17 +33,11 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 	if o.A == "" || o.B == "" || strings.EqualFold(o.A, o.B) {
 		return nil, errors.New("name two different arms with --a and --b")
 	}
-	s, err := read(name, r, o)
+	s, err := read(name, r, o, o.A, o.B)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(s.cells, func(x, y cell) int {
-		if x.episode != y.episode {
-			return int(x.episode - y.episode)
-		}
-		return int(cmp.Or(x.dimension-y.dimension, x.rater-y.rater, int32(x.side-y.side), x.repeat-y.repeat, x.line-y.line))
-	})
-	if err := cmp.Or(s.checkDuplicates(), s.checkRaters(), s.checkGroups()); err != nil {
+	if err := cmp.Or(s.checkRaters(), s.checkGroups()); err != nil {
 		return nil, err
 	}
 	t := s.newTally()
@@ -61,7 +58,7 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 		n    int
 		text string
 	}{
-		{s.missing, "Rows left out for having no score: %d."},
+		{s.missing, noScore},
 		{len(s.episodes.list) - report.Pairs, "Episodes left out for lacking a score in one arm: %d."},
 		{partial, "Episodes whose overall score is the mean of only the dimensions that both arms have: %d."},
 	} {
@@ -86,22 +83,11 @@ func runs(cells []cell, key func(cell) int32) func(func([]cell) bool) {
 	}
 }
 
-// checkDuplicates lets a table without repeat numbers hold repeats.
-func (s *sheet) checkDuplicates() error {
-	for i := 1; i < len(s.cells); i++ {
-		x, y := s.cells[i-1], s.cells[i]
-		if x.episode == y.episode && x.dimension == y.dimension && x.rater == y.rater && x.side == y.side && x.repeat == y.repeat && s.tries.list[x.repeat] != "" {
-			return fmt.Errorf("%s:%d: the same episode, arm, dimension, rater and repeat as line %d", s.name, y.line, x.line)
-		}
-	}
-	return nil
-}
-
 // checkRaters refuses to subtract one rater's scores from another's, or to pool raters unasked.
 func (s *sheet) checkRaters() error {
 	sides := map[[2]int32]int{} // a bit for each arm, by dimension and rater
 	for _, c := range s.cells {
-		sides[[2]int32{c.dimension, c.rater}] |= 1 << c.side
+		sides[[2]int32{c.dimension, c.rater}] |= 1 << c.arm
 	}
 	var paired bool
 	for d := range s.dimensions {

@@ -1,0 +1,149 @@
+package results
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/exp/exp/stats"
+)
+
+// An Agreement is how closely a judge's scores follow a reference, as a rule people's.
+type Agreement struct {
+	// Source is the score table, or the id of the run.
+	Source     string               `json:"source"`
+	Rater      string               `json:"rater"`
+	Reference  string               `json:"reference"`
+	Dimensions []DimensionAgreement `json:"dimensions"`
+	// Disagreements are the largest, as a share of the scale.
+	Disagreements []Disagreement `json:"disagreements"`
+	Warnings      []string       `json:"warnings"`
+}
+
+// A DimensionAgreement holds the figures of one dimension. A nil figure is undefined.
+type DimensionAgreement struct {
+	Dimension
+	// N counts the outputs that both scored.
+	N        int `json:"n"`
+	Episodes int `json:"episodes"`
+	// Bias is the judge's mean less the reference's.
+	Bias             *float64 `json:"bias"`
+	BiasInterval     *Bounds  `json:"bias_interval"`
+	MAE              *float64 `json:"mae"`
+	MAEInterval      *Bounds  `json:"mae_interval"`
+	Spearman         *float64 `json:"spearman"`
+	SpearmanInterval *Bounds  `json:"spearman_interval"`
+	Kendall          *float64 `json:"kendall"`
+	KendallInterval  *Bounds  `json:"kendall_interval"`
+	Kappa            *float64 `json:"kappa"`
+	KappaInterval    *Bounds  `json:"kappa_interval"`
+	// The reference's agreement with itself takes in outputs that the judge did not score.
+	ReferenceICC         *float64 `json:"reference_icc"`
+	ReferenceICCInterval *Bounds  `json:"reference_icc_interval"`
+	ReferenceICCK        *float64 `json:"reference_icc_k"`
+	ReferenceN           int      `json:"reference_n"`
+}
+
+// A Disagreement is an output on which the judge is far from the reference.
+type Disagreement struct {
+	Output
+	Dimension string  `json:"dimension"`
+	Judge     float64 `json:"judge"`
+	Reference float64 `json:"reference"`
+	// Reason is the judge's, where it is known.
+	Reason string `json:"reason,omitempty"`
+
+	size float64
+}
+
+// An Output names something that was rated.
+type Output struct {
+	Episode string `json:"episode"`
+	Arm     string `json:"arm"`
+	// Row is its key in a label sheet.
+	Row string `json:"row,omitempty"`
+}
+
+// Ratings are all the scores given on one dimension.
+type Ratings struct {
+	Dimension
+	Outputs []Rated
+}
+
+// Rated holds an output's scores. Either side may have none.
+type Rated struct {
+	Output
+	Judge, Reference []float64
+	Reason           string
+}
+
+// Measure fills in the figures. Each side's scores of an output are averaged first.
+func (a *Agreement) Measure(all []Ratings, seed uint64) {
+	others := besidesOverall(all, func(r Ratings) string { return r.Name })
+	a.Dimensions, a.Disagreements = []DimensionAgreement{}, []Disagreement{}
+	w := append(warnings{}, a.Warnings...)
+	var judgeOnly, referenceOnly int
+	for _, ratings := range all {
+		var pairs []stats.Rating
+		var reference []stats.Repeats
+		for _, r := range ratings.Outputs {
+			if len(r.Reference) == 0 {
+				judgeOnly++
+				continue
+			}
+			reference = append(reference, stats.Repeats{Episode: r.Episode, Scores: r.Reference})
+			if len(r.Judge) == 0 {
+				referenceOnly++
+				continue
+			}
+			p := stats.Rating{Episode: r.Episode, Judge: average(r.Judge), Reference: average(r.Reference)}
+			pairs = append(pairs, p)
+			size := Round(math.Abs(p.Judge-p.Reference) / cmp.Or(ratings.Max-ratings.Min, 1))
+			a.note(Disagreement{r.Output, ratings.Name, p.Judge, p.Reference, r.Reason, size})
+		}
+		a.Dimensions = append(a.Dimensions, agree(ratings.Dimension, pairs, reference, (&Manifest{Seed: seed}).options(ratings.Dimension, others)))
+	}
+	if referenceOnly > 0 {
+		w.add("%s gave no score in %s that %s rated. These are left out, which flatters the judge if they are the hard ones.",
+			a.Rater, Plural(referenceOnly, "case (an output on one dimension)", "cases (an output on one dimension)"), a.Reference)
+	}
+	if judgeOnly > 0 {
+		w.add("Left out for having no rating by %s: %s.", a.Reference, Plural(judgeOnly, "score", "scores"))
+	}
+	a.Warnings = w
+}
+
+func agree(dimension Dimension, pairs []stats.Rating, reference []stats.Repeats, o stats.Options) DimensionAgreement {
+	s := stats.Agree(pairs, o)
+	d := DimensionAgreement{Dimension: dimension, N: s.Outputs, Episodes: s.Episodes}
+	if span := d.Max - d.Min; d.Bounded() {
+		s.Bias.Low, s.Bias.High, s.MAE.High = max(s.Bias.Low, -span), min(s.Bias.High, span), min(s.MAE.High, span)
+	}
+	d.Bias, d.BiasInterval = figure(s.Bias)
+	d.MAE, d.MAEInterval = figure(s.MAE)
+	d.Spearman, d.SpearmanInterval = figure(s.Spearman)
+	d.Kendall, d.KendallInterval = figure(s.Kendall)
+	d.Kappa, d.KappaInterval = figure(s.Kappa)
+	own := Series{dimension, reference}.spread(o)
+	d.ReferenceICC, d.ReferenceICCInterval, d.ReferenceICCK, d.ReferenceN = own.ICC, own.ICCInterval, own.ICCK, own.N
+	return d
+}
+
+// note keeps the few largest disagreements, one for each output.
+func (a *Agreement) note(d Disagreement) {
+	const most = 10
+	if d.size == 0 || len(a.Disagreements) == most && d.size < a.Disagreements[most-1].size {
+		return
+	}
+	list := append(a.Disagreements, d)
+	slices.SortFunc(list, func(x, y Disagreement) int {
+		return cmp.Or(cmp.Compare(y.size, x.size), cmp.Compare(x.Episode, y.Episode), cmp.Compare(x.Arm, y.Arm),
+			cmp.Compare(x.Row, y.Row), cmp.Compare(x.Dimension, y.Dimension))
+	})
+	a.Disagreements = list[:0]
+	for _, x := range list {
+		if len(a.Disagreements) < most && !slices.ContainsFunc(a.Disagreements, func(y Disagreement) bool { return x.Output == y.Output }) {
+			a.Disagreements = append(a.Disagreements, x)
+		}
+	}
+}
