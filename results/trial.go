@@ -51,6 +51,14 @@ type Score struct {
 	Position float64 `json:"position,omitempty"`
 	// QuoteNotFound marks a quotation that is not in the output.
 	QuoteNotFound bool `json:"quote_not_found,omitempty"`
+	// Spans are the parts of the output that a check found, in order and apart.
+	Spans []Span `json:"spans,omitempty"`
+}
+
+// A Span is the bytes output[Start:End].
+type Span struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
 }
 
 // A Call is one answer from a model.
