@@ -1,0 +1,155 @@
+// Package checks holds the built-in scorers that a [score.Spec] can ask for.
+// Importing it registers them.
+package checks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
+)
+
+// version is part of every definition. Raise it when a check would score an output differently.
+const version = "1"
+
+func init() {
+	for name, build := range map[string]func(score.Spec) (score.Scorer, error){
+		"equals": equals, "starts_with": startsWith, "regex": regex, "is_json": isJSON,
+		"contains": contains{}.build, "icontains": contains{anyCase: true}.build,
+		"contains_any": contains{list: true}.build, "icontains_any": contains{list: true, anyCase: true}.build,
+		"contains_all": contains{list: true, all: true}.build, "icontains_all": contains{list: true, all: true, anyCase: true}.build,
+		"cost": cost, "latency": latency, "pii": pii,
+		"context_precision": contextPrecision, "context_recall": contextRecall,
+	} {
+		score.RegisterType(name, build)
+	}
+}
+
+var (
+	// holds is 1 when the output is as asked, and fault when it has what it should not.
+	holds = results.Dimension{Scale: results.PassFail}
+	fault = results.Dimension{Scale: results.PassFail, Better: results.Lower}
+	// share has a wide step, since it is often a share of two or three things.
+	share = results.Dimension{Scale: results.Scale{Max: 1, Step: 0.5}}
+)
+
+// A check is what one type of scorer is made of. T is its value, once parsed.
+type check[T any] struct {
+	dimension results.Dimension
+	// parse is nil for a type that takes no value.
+	parse func(gjson.Result) (T, error)
+	// optional lets the value be left out.
+	optional bool
+	// role is the default role, for a type that calls a model, and prompt what the model is told.
+	role, prompt string
+	// shows lists what the model is shown of an episode.
+	shows []input
+	// score may leave a score's Dimension empty, or give just its suffix.
+	score func(ctx context.Context, s subject, value T) ([]results.Score, error)
+}
+
+// none is the value of a type that takes none.
+type none struct{}
+
+func (c check[T]) build(spec score.Spec) (score.Scorer, error) {
+	value, err := c.value(spec)
+	if err != nil {
+		return score.Scorer{}, err
+	}
+	name, field, role := spec.Type, spec.Field, cmp.Or(spec.Role, c.role)
+	c.dimension.Name = name
+	scorer := score.Scorer{
+		Name: name, Dimensions: []results.Dimension{c.dimension},
+		Definition: strings.Join([]string{name, version, string(spec.Value), field, c.prompt}, "\n"),
+	}
+	if field != "" {
+		scorer.Fields = []string{field}
+	}
+	if role != "" {
+		scorer.Roles = []string{role}
+	}
+	for _, in := range c.shows {
+		scorer.Context = append(scorer.Context, in.fields()...)
+	}
+	scorer.Score = func(ctx context.Context, in score.Input) (scores []results.Score, err error) {
+		value := value
+		if field != "" {
+			if value, err = c.fromField(in, field); err != nil {
+				return nil, err
+			}
+		}
+		s := newSubject(in, role)
+		scores, err = c.score(ctx, s, value)
+		for i := range scores {
+			scores[i].Dimension = name + scores[i].Dimension
+			scores[i].Spans = s.inOutput(scores[i].Spans)
+		}
+		return scores, err
+	}
+	return scorer, nil
+}
+
+// value checks the spec's arguments and parses its value, if it has one.
+func (c check[T]) value(spec score.Spec) (value T, err error) {
+	switch given := spec.Value != "" || spec.Field != ""; {
+	case spec.Role != "" && c.role == "":
+		return value, errors.New("it calls no model, and so takes no role")
+	case given && c.parse == nil:
+		return value, errors.New("it takes no value or field")
+	case spec.Value != "" && spec.Field != "":
+		return value, errors.New("give a value or a field, not both")
+	case !given && c.parse != nil && !c.optional:
+		return value, errors.New("it needs a value, or a field that holds one")
+	case spec.Value == "":
+		return value, nil
+	case !gjson.Valid(string(spec.Value)):
+		return value, errors.New("the value is not JSON; make it with score.Text or score.List")
+	}
+	return c.parse(gjson.Parse(string(spec.Value)))
+}
+
+func (c check[T]) fromField(in score.Input, field string) (value T, err error) {
+	if _, err := in.Episode.Text(field); err != nil {
+		return value, err
+	}
+	if value, err = c.parse(gjson.ParseBytes(in.Episode.Raw(field))); err != nil {
+		err = fmt.Errorf("field %q: %w", field, err)
+	}
+	return value, err
+}
+
+// yesNo is the one score of a pass/fail check.
+func yesNo(yes bool, reason string, spans ...results.Span) []results.Score {
+	s := results.Score{Reason: reason, Spans: spans}
+	if yes {
+		s.Value = 1
+	}
+	return []results.Score{s}
+}
+
+// ratio is the one score of a share. A share of nothing is 0.
+func ratio(part, whole int, what string) []results.Score {
+	return []results.Score{{Value: float64(part) / float64(max(whole, 1)), Reason: fmt.Sprintf("%d of %d %s", part, whole, what)}}
+}
+
+// quoted lists texts for a reason, which must stay short.
+func quoted(texts ...string) string {
+	const most = 10
+	var parts []string
+	for _, text := range texts[:min(len(texts), most)] {
+		if runes := []rune(text); len(runes) > 80 {
+			text = string(runes[:79]) + "…"
+		}
+		parts = append(parts, fmt.Sprintf("%q", text))
+	}
+	if len(texts) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(texts)-most))
+	}
+	return strings.Join(parts, ", ")
+}

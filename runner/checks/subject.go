@@ -1,0 +1,114 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
+)
+
+// An input is something that checks read beside the output, under its usual names.
+type input struct {
+	what  string
+	names []string
+	// within lists LangSmith's objects that may hold it.
+	within []string
+	// last is tried when no name is found.
+	last []string
+	// retrieved marks what a target reports itself, when it returns more than a response.
+	retrieved bool
+}
+
+var (
+	question = input{
+		what: "question", names: []string{"input", "user_input", "question", "query"},
+		within: []string{"inputs"}, last: []string{"inputs"},
+	}
+	reference = input{
+		what: "reference", names: []string{"reference", "reference_answer", "ground_truth", "expected_output"},
+		within: []string{"outputs"}, last: []string{"outputs.answer", "outputs.output", "outputs.response"},
+	}
+	relevantIDs  = input{what: "ids of relevant contexts", names: []string{"reference_context_ids"}, within: []string{"outputs", "inputs"}}
+	retrievedIDs = input{what: "ids of retrieved contexts", names: []string{"retrieved_context_ids"}, within: []string{"inputs"}, retrieved: true}
+	contexts     = input{what: "contexts", names: []string{"retrieved_contexts", "contexts", "context"}, within: []string{"inputs"}, retrieved: true}
+)
+
+func (in input) fields() []string {
+	fields := slices.Clone(in.names)
+	for _, object := range in.within {
+		for _, name := range in.names {
+			fields = append(fields, object+"."+name)
+		}
+	}
+	return append(fields, in.last...)
+}
+
+// from returns the first of the input's fields that is not blank.
+func (in input) from(e dataset.Episode) (gjson.Result, error) {
+	for _, field := range in.fields() {
+		if v := gjson.ParseBytes(e.Raw(field)); v.Type != gjson.Null && strings.TrimSpace(textOf(v)) != "" {
+			return v, nil
+		}
+	}
+	return gjson.Result{}, fmt.Errorf("the episode has no %s; add the field %s", in.what, strings.Join(in.names, " or "))
+}
+
+// A subject is an output under check.
+type subject struct {
+	score.Input
+	role string
+	// text is the output or, if that also reports what was retrieved, its response.
+	text string
+	// report is such an output, and response the place of text in it.
+	report, response gjson.Result
+}
+
+func newSubject(in score.Input, role string) subject {
+	s := subject{Input: in, role: role, text: in.Output}
+	if !strings.HasPrefix(strings.TrimSpace(in.Output), "{") || !gjson.Valid(in.Output) {
+		return s
+	}
+	// A lone "context" is too common a key to mark a report.
+	if !slices.ContainsFunc(gjson.GetMany(in.Output, "retrieved_contexts", "contexts", "retrieved_context_ids"), gjson.Result.Exists) {
+		return s
+	}
+	s.report = gjson.Parse(in.Output)
+	for _, key := range []string{"response", "answer", "output"} {
+		if v := gjson.Get(in.Output, key); v.Type == gjson.String {
+			s.response, s.text = v, v.Str
+			break
+		}
+	}
+	return s
+}
+
+// read never mixes what the target retrieved with what the dataset stored,
+// which would make two targets look alike.
+func (s subject) read(in input) (gjson.Result, error) {
+	if !in.retrieved || !s.report.Exists() {
+		return in.from(s.Episode)
+	}
+	for _, name := range in.names {
+		if v := s.report.Get(name); v.Exists() {
+			return v, nil
+		}
+	}
+	return gjson.Result{}, fmt.Errorf("the output reports its retrieval without %s", in.names[0])
+}
+
+// list reads null, which is how Go writes an empty list, as one.
+func (s subject) list(in input, split func(string) ([]string, error)) ([]string, error) {
+	v, err := s.read(in)
+	if err != nil || v.Type == gjson.Null {
+		return nil, err
+	}
+	items, err := listOf(v, split)
+	if err != nil {
+		return nil, fmt.Errorf("the %s: %w", in.what, err)
+	}
+	return items, nil
+}

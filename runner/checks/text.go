@@ -1,0 +1,147 @@
+package checks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
+)
+
+func equals(spec score.Spec) (score.Scorer, error) {
+	return check[gjson.Result]{
+		dimension: holds,
+		parse: func(v gjson.Result) (gjson.Result, error) {
+			if v.Type == gjson.JSON {
+				return v, nil
+			}
+			_, err := parseText(v)
+			return v, err
+		},
+		score: func(_ context.Context, s subject, want gjson.Result) ([]results.Score, error) {
+			same := s.text == textOf(want)
+			if want.Type == gjson.JSON {
+				same = sameJSON(s.text, want.Raw) || s.response.Exists() && sameJSON(s.Output, want.Raw)
+			}
+			return said(same, "equals ", "differs from ", textOf(want)), nil
+		},
+	}.build(spec)
+}
+
+func sameJSON(a, b string) bool {
+	var x, y any
+	return json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y)
+}
+
+// said is yesNo with a reason that quotes the check's value and none of the output, which may be masked.
+func said(yes bool, ifYes, ifNo, value string, spans ...results.Span) []results.Score {
+	if yes {
+		return yesNo(true, ifYes+quoted(value), spans...)
+	}
+	return yesNo(false, ifNo+quoted(value))
+}
+
+func startsWith(spec score.Spec) (score.Scorer, error) {
+	return check[string]{
+		dimension: holds, parse: parseText,
+		score: func(_ context.Context, s subject, prefix string) ([]results.Score, error) {
+			return said(strings.HasPrefix(s.text, prefix), "starts with ", "does not start with ", prefix, results.Span{End: len(prefix)}), nil
+		},
+	}.build(spec)
+}
+
+// contains is the family of checks that look for one text, or any or all of a list.
+type contains struct{ list, all, anyCase bool }
+
+func (c contains) build(spec score.Spec) (score.Scorer, error) {
+	return check[[]string]{dimension: holds, parse: c.parse, score: c.score}.build(spec)
+}
+
+func (c contains) parse(v gjson.Result) ([]string, error) {
+	if c.list {
+		return parseList(v)
+	}
+	if v.IsArray() {
+		return nil, errors.New("the value must be one text; for a list, end the type with -any or -all")
+	}
+	text, err := parseText(v)
+	return []string{text}, err
+}
+
+func (c contains) score(_ context.Context, s subject, parts []string) ([]results.Score, error) {
+	fold := func(s string) string { return s }
+	if c.anyCase {
+		fold = strings.ToLower
+	}
+	text := fold(s.text)
+	var found, missing []string
+	var spans []results.Span
+	for _, part := range parts {
+		if at := occurrences(text, fold(part)); at != nil {
+			found, spans = append(found, part), append(spans, at...)
+		} else {
+			missing = append(missing, part)
+		}
+	}
+	if found == nil || c.all && missing != nil {
+		return yesNo(false, "lacks "+quoted(missing...)), nil
+	}
+	if c.anyCase {
+		spans = traceBack(spans, s.text, lowerStep)
+	}
+	return yesNo(true, "contains "+quoted(found...), spans...), nil
+}
+
+var patterns memo[*regexp.Regexp]
+
+func regex(spec score.Spec) (score.Scorer, error) {
+	return check[*regexp.Regexp]{
+		dimension: holds,
+		parse: func(v gjson.Result) (*regexp.Regexp, error) {
+			pattern, err := parseText(v)
+			if err != nil {
+				return nil, err
+			}
+			return patterns.get(pattern, compilePattern)
+		},
+		score: func(_ context.Context, s subject, re *regexp.Regexp) ([]results.Score, error) {
+			var spans []results.Span
+			for _, at := range re.FindAllStringIndex(s.text, -1) {
+				spans = append(spans, results.Span{Start: at[0], End: at[1]})
+			}
+			return said(spans != nil, "matches ", "does not match ", re.String(), spans...), nil
+		},
+	}.build(spec)
+}
+
+// compilePattern names what a pattern written for JavaScript uses and Go lacks.
+func compilePattern(pattern string) (*regexp.Regexp, error) {
+	re, err := regexp.Compile(pattern)
+	bad, ok := errors.AsType[*syntax.Error](err)
+	if !ok {
+		return re, err
+	}
+	for _, feature := range []struct{ starts, name string }{
+		{`(?= (?!`, "lookahead; use two checks, with not- for a negative one"},
+		{`(?<= (?<!`, "lookbehind; match what comes before too"},
+		{`\1 \2 \3 \4 \5 \6 \7 \8 \9 \k`, "backreferences"},
+		{`\u`, `\u escapes; write \x{3042} for \u3042`},
+		{`\c`, `\c escapes; write \x0A for \cJ`},
+		{`[^]`, `[^]; write (?s:.)`},
+	} {
+		for start := range strings.FieldsSeq(feature.starts) {
+			if strings.HasPrefix(bad.Expr, start) {
+				return nil, fmt.Errorf("patterns have Go's syntax, which lacks JavaScript's %s", feature.name)
+			}
+		}
+	}
+	return nil, err
+}
