@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -26,6 +27,10 @@ func init() {
 		"contains_all": contains{list: true, all: true}.build, "icontains_all": contains{list: true, all: true, anyCase: true}.build,
 		"cost": cost, "latency": latency, "pii": pii,
 		"context_precision": contextPrecision, "context_recall": contextRecall,
+
+		"similar": similar, "llm_rubric": llmRubric, "topic_coverage": topicCoverage, "matches_reference": matchesReference,
+		"refusal": refusal, "hallucination": hallucination, "toxicity": toxicity, "pii_judge": piiJudge,
+		"ragas_context_precision": ragasPrecision, "ragas_context_recall": ragasRecall, "faithfulness": faithfulness,
 	} {
 		score.RegisterType(name, build)
 	}
@@ -46,10 +51,15 @@ type check[T any] struct {
 	parse func(gjson.Result) (T, error)
 	// optional lets the value be left out.
 	optional bool
+	// threshold, unless 0, is the default one.
+	threshold float64
 	// role is the default role, for a type that calls a model, and prompt what the model is told.
 	role, prompt string
-	// shows lists what the model is shown of an episode.
+	// shows lists what the model is shown of an episode that has it.
 	shows []input
+	// needs lists what the check cannot do without, and stands what its value stands in for.
+	needs  []input
+	stands *input
 	// score may leave a score's Dimension empty, or give just its suffix.
 	score func(ctx context.Context, s subject, value T) ([]results.Score, error)
 }
@@ -74,25 +84,40 @@ func (c check[T]) build(spec score.Spec) (score.Scorer, error) {
 	if role != "" {
 		scorer.Roles = []string{role}
 	}
-	for _, in := range c.shows {
+	if c.stands != nil && spec.Value == "" && field == "" {
+		c.needs = append(slices.Clip(c.needs), *c.stands)
+	}
+	for _, in := range slices.Concat(c.shows, c.needs) {
 		scorer.Context = append(scorer.Context, in.fields()...)
 	}
-	scorer.Score = func(ctx context.Context, in score.Input) (scores []results.Score, err error) {
-		value := value
-		if field != "" {
-			if value, err = c.fromField(in, field); err != nil {
-				return nil, err
-			}
-		}
-		s := newSubject(in, role)
-		scores, err = c.score(ctx, s, value)
-		for i := range scores {
-			scores[i].Dimension = name + scores[i].Dimension
-			scores[i].Spans = s.inOutput(scores[i].Spans)
-		}
-		return scores, err
+	scorer.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
+		return c.apply(ctx, newSubject(in, role), value, field)
+	}
+	if spec.Threshold == nil && c.threshold != 0 {
+		return scorer.PassAt(c.threshold)
 	}
 	return scorer, nil
+}
+
+func (c check[T]) apply(ctx context.Context, s subject, value T, field string) (scores []results.Score, err error) {
+	if field != "" {
+		if value, err = c.fromField(s.Input, field); err != nil {
+			return nil, err
+		}
+	}
+	for _, need := range c.needs {
+		if _, err := s.read(need); err != nil {
+			return nil, err
+		}
+	}
+	if scores, err = c.score(ctx, s, value); err != nil {
+		return nil, err
+	}
+	for i := range scores {
+		scores[i].Dimension = c.dimension.Name + scores[i].Dimension
+		scores[i].Spans = s.inOutput(scores[i].Spans)
+	}
+	return scores, nil
 }
 
 // value checks the spec's arguments and parses its value, if it has one.

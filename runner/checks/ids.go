@@ -26,7 +26,7 @@ func contextRecall(spec score.Spec) (score.Scorer, error) {
 // byIDs gives no score where no context is relevant. Its value is the relevant ids.
 func byIDs(spec score.Spec, measure func(retrieved, relevant []string) []results.Score) (score.Scorer, error) {
 	return check[[]string]{
-		dimension: share, optional: true,
+		dimension: share, optional: true, stands: &relevantIDs,
 		parse: func(v gjson.Result) ([]string, error) {
 			if spec.Field != "" {
 				ids, err := listOf(v, splitAtCommas)

@@ -28,19 +28,6 @@ func merged(spans []results.Span) []results.Span {
 	return out
 }
 
-// occurrences finds every copy of a part, which must not be empty.
-func occurrences(text, part string) []results.Span {
-	var spans []results.Span
-	for at := 0; ; {
-		i := strings.Index(text[at:], part)
-		if i < 0 {
-			return spans
-		}
-		at += i + len(part)
-		spans = append(spans, results.Span{Start: at - len(part), End: at})
-	}
-}
-
 // traceBack turns spans of a text that was made from source into spans of
 // source. step gives the size of the first unit of source, before and after.
 func traceBack(spans []results.Span, source string, step func(rest string) (before, after int)) []results.Span {

@@ -85,7 +85,7 @@ func (c contains) score(_ context.Context, s subject, parts []string) ([]results
 	var found, missing []string
 	var spans []results.Span
 	for _, part := range parts {
-		if at := occurrences(text, fold(part)); at != nil {
+		if at := score.Occurrences(text, fold(part)); at != nil {
 			found, spans = append(found, part), append(spans, at...)
 		} else {
 			missing = append(missing, part)
