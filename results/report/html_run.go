@@ -18,9 +18,15 @@ func RunHTML(r *results.Report, t *results.Tally) template.HTML {
 		d.drawDeltas(c)
 		d.drawMovement(c, t.Changes(c.Contrast, results.Overall))
 	}
+	for _, arm := range r.Arms {
+		d.drawLevels(arm)
+	}
+	for i, f := range r.Findings {
+		d.linkFinding(finding(i+1, f), f.Evidence.Episode, f.Arm)
+	}
 	d.replace(func(b block) bool {
 		t, ok := b.(table)
-		return ok && slices.Contains(t.header, "planned")
+		return ok && slices.Contains(t.header, "latency")
 	}, func(b block) block { return section{b, "Trials, cost and latency", b.(table).html} })
 	d.warnEarly()
 	return d.html()
@@ -47,25 +53,55 @@ func (d document) replace(match func(block) bool, with func(block) block) {
 	}
 }
 
-// drawDeltas gives the tables of a comparison their forest plots and heat map.
-func (d document) drawDeltas(c *results.Comparison) {
-	d.drawForest(dimensionRows(c), "", nil)
-	d.drawForest(groupRows(c), "By group", func(m *markup) { m.heatMap(c) })
-}
-
-func (d document) drawForest(rows []labelled, heading string, after func(*markup)) {
-	if len(rows) == 0 {
-		return
-	}
-	want := deltaTable("", rows)
+// redraw gives the table that has the rows of want a form of its own.
+func (d document) redraw(want table, heading string, draw func(*markup, table)) {
 	d.replace(func(b block) bool {
 		t, ok := b.(table)
 		return ok && slices.EqualFunc(t.rows, want.rows, slices.Equal)
+	}, func(b block) block { return section{b, heading, func(m *markup) { draw(m, b.(table)) }} })
+}
+
+// drawDeltas gives the tables of a comparison their forest plots and heat map.
+func (d document) drawDeltas(c *results.Comparison) {
+	if rows := winRateRows(c); len(rows) > 0 {
+		d.redraw(winRateTable(rows), "", func(m *markup, t table) { m.forest(t, rows) })
+	}
+	if rows := slices.DeleteFunc(dimensionRows(c), labelled.isWinRate); len(rows) > 0 {
+		d.redraw(deltaTable("", rows), "", func(m *markup, t table) { m.forest(t, rows) })
+	}
+	if rows := groupRows(c); len(rows) > 0 {
+		d.redraw(deltaTable("", rows), "By group", func(m *markup, t table) {
+			m.deltaMap(c)
+			m.forest(t, rows)
+		})
+	}
+}
+
+func (d document) drawLevels(arm results.ArmSummary) {
+	if len(arm.Levels) > 0 {
+		d.redraw(levelTable(arm.Levels), "", func(m *markup, t table) {
+			m.levels(t, arm.Name, arm.Levels)
+			m.levelMap(arm)
+		})
+	}
+}
+
+// linkFinding links a finding to the episode that is its evidence.
+func (d document) linkFinding(want lines, episode, arm string) {
+	d.replace(func(b block) bool {
+		l, ok := b.(lines)
+		return ok && slices.Equal(l, want)
 	}, func(b block) block {
-		return section{b, heading, func(m *markup) {
-			if m.forest(b.(table), rows); after != nil {
-				after(m)
+		return section{b, "", func(m *markup) {
+			m.put(`<div class="card finding"><b>%s</b>`, want[0])
+			for _, line := range want[1:] {
+				if rest, ok := strings.CutPrefix(strings.TrimSpace(line), episode); ok {
+					m.put(`<p><a href="%s">%s</a>%s</p>`, armLink(episode, arm), episode, rest)
+				} else {
+					m.put(`<p class="soft">%s</p>`, line)
+				}
 			}
+			m.put(`</div>`)
 		}}
 	})
 }
@@ -103,6 +139,8 @@ func (m *markup) linkChanges(line string, changes []results.Change) {
 }
 
 func episodeLink(id string) string { return "#episode=" + url.QueryEscape(id) }
+
+func armLink(id, arm string) string { return episodeLink(id) + "&arm=" + url.QueryEscape(arm) }
 
 // warnEarly moves the warnings up to the first lead. A terminal is read from
 // the bottom, and a page from the top.

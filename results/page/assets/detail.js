@@ -1,4 +1,4 @@
-// One episode, in a dialog that the address names: #episode=ID.
+// One episode, in a dialog that the address names: #episode=ID, and perhaps &arm=NAME.
 
 const detail = {
   id: null,
@@ -19,7 +19,7 @@ const detail = {
   },
 
   async follow() {
-    const id = new URLSearchParams(location.hash.slice(1)).get("episode");
+    const address = new URLSearchParams(location.hash.slice(1)), id = address.get("episode");
     if (id === null) return $("episode").close();
     this.id = id;
     let content;
@@ -28,7 +28,7 @@ const detail = {
       if (this.id !== id) return;
       content = this.body(texts);
     } catch (error) {
-      content = h("p.note", run.rows.has(id) ? error.message : "This run has no such episode.");
+      content = h("p.note", run.rows.has(id) ? error.message : "This episode is not among those that the run has taken.");
     }
     const row = run.rows.get(id);
     $("episode-name").textContent = id;
@@ -37,6 +37,7 @@ const detail = {
     if (!$("episode").open) $("episode").showModal();
     if (!$("episode").contains(document.activeElement)) $("episode-name").focus();
     $("episode-body").scrollTop = 0;
+    [...$("episode").querySelectorAll(".output")].find((node) => node.dataset.arm === address.get("arm"))?.scrollIntoView();
   },
 
   closed() {
@@ -59,21 +60,19 @@ const detail = {
     const trialOf = (arm) => texts.trials.find((t) => t.arm === arm && t.repeat === repeat);
     const contrast = run.contrasts[this.choice.contrast], pair = contrast && run.rows.has(id) && trialOf(contrast.a) ? [contrast.a, contrast.b] : [];
     const trials = run.arms.map((arm) => trialOf(arm.name)).filter(Boolean);
-    const others = trials.filter((t) => !pair.includes(t.arm)), selecting = others.length < trials.length || others.length > 1;
     const chooser = (key, label, pairs, chosen) => pairs.length > 1 && h("label", label,
       offer(h("select", { "data-key": key, onchange: (event) => this.choose(texts, key, Number(event.target.value)) }), pairs, chosen));
     const controls = h("div.controls",
       chooser("contrast", "Compare", run.contrasts.map((c, i) => [i, `${c.a} → ${c.b}`]), this.choice.contrast),
       chooser("repeat", "Repeat", repeats.map((n) => [n, `${n} of ${repeats.length}`]), repeat),
       repeats.length > 1 && pair.length > 0 && h("span.soft", "Changes are means over the repeats."));
-    const aside = (t) => selecting && t.arm === "select", calls = traceOf(trials, lang);
+    const aside = (t) => t.arm === "select" && trials.length > 1, calls = traceOf(trials, lang);
     return h("div",
       controls,
-      pair.length > 0 && this.sideBySide(texts, pair, pair.map(trialOf)),
-      others.filter((t) => !aside(t)).map((t) => this.alone(t, lang)),
+      trials.map((t) => (t.arm === pair[0] ? this.sideBySide(texts, pair, pair.map(trialOf)) : !pair.includes(t.arm) && !aside(t) && this.alone(t, lang))),
       h("h3", "Inputs"),
       fold(h("span.soft", Object.keys(fields).join(", ")), () => fieldsOf(Object.entries(fields), lang)),
-      others.filter(aside).map((t) => fold("The judging that selected it, which is no part of the result", () => this.alone(t, lang))),
+      trials.filter(aside).map((t) => fold("The judging that selected it, which is no part of the result", () => this.alone(t, lang))),
       calls.length > 0 && [h("h3", "Calls"), h("div.trace", calls)]);
   },
 

@@ -18,7 +18,7 @@ function evidenceOf(trial, dimension, lang) {
     };
     const quote = h("q", { lang, dir: "auto" }, score.quote);
     return h("div.evidence",
-      h("b", scoreOf(known?.find((f) => f.value === score.value) ?? { text: recorded(score.value) })),
+      h("b", scoreOf(known?.find((f) => Math.abs(f.value - score.value) < 1e-9) ?? { text: recorded(score.value) })),
       h("div", score.item && h("span.soft", `item ${score.item} `), h("span", { dir: "auto" }, score.reason),
         score.quote && (score.quote_not_found ? h("p.quote", quote, " ", h("span.bad", "not found in the text"))
           : h("button.quote", { type: "button", title: "Show in the text", onclick }, quote))));

@@ -73,7 +73,7 @@ function outputOf(arm, trial, lang, content) {
   const label = run.arms.find((a) => a.name === arm)?.label;
   const problems = [trial?.failure && `Failed: ${trial.failure}`, trial?.unfinished && `Unfinished: ${trial.unfinished}`,
     ...(trial?.scorings ?? []).map((s) => s.error && `Unscored by ${s.scorer}: ${s.error}`), !trial && "No trial yet."];
-  return h("section.card.output",
+  return h("section.card.output", { "data-arm": arm },
     h("h3", arm, " ", label && h("span.soft", label)),
     problems.filter(Boolean).map((text) => h("p.problem", text)),
     trial?.output && h("div.text", { lang, dir: "auto", tabindex: 0, role: "region", "aria-label": `Output of ${arm}` }, content));

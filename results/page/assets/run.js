@@ -15,11 +15,12 @@ const columnOf = (kind, name, dimension, from) => columnsOf(kind, dimension).fin
 const figureOf = (column, row) => column?.figures[column.cells[row]];
 const episodeLink = (id) => "#" + new URLSearchParams({ episode: id });
 
-// changeOf shows the way of a change by an arrow as well as by colour.
+// changeOf shows a change by an arrow as well as by colour, and in words where lower is better.
 function changeOf(figure) {
   if (!figure) return "";
   const arrow = figure.value > 0 ? "▲" : figure.value < 0 ? "▼" : "";
-  return h(`span.change.${figure.way}`, figure.text, h("i", { "aria-hidden": true }, arrow));
+  const word = figure.value > 0 ? { down: " worse" }[figure.way] : { up: " better" }[figure.way];
+  return h(`span.change.${figure.way}`, figure.text, word, h("i", { "aria-hidden": true }, arrow));
 }
 
 // exactly keeps the digits of numbers too long for a float, where the browser can.
