@@ -87,6 +87,12 @@ func (a *Archive) SaveManifest() error {
 	return a.WriteFile(ManifestFile, func(w io.Writer) error { return WriteJSON(w, a.Manifest) })
 }
 
+// SaveOrigin records that the run judges again the outputs of the one that m describes.
+func (a *Archive) SaveOrigin(m *Manifest) error {
+	a.Origin = m
+	return a.WriteFile(OriginFile, func(w io.Writer) error { return WriteJSON(w, m) })
+}
+
 // SaveResults writes the scores and the summary, which follow from the journal.
 func (a *Archive) SaveResults(t *Tally, r *Report) error {
 	return cmp.Or(

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // IDs lists the archives under root by their folders alone, the oldest day first.
@@ -42,10 +44,10 @@ func isDate(s string) bool {
 	return err == nil
 }
 
-// Find opens the archive that ref names: an id, a unique prefix of an id or of
-// a folder's name, a date (its newest run), "latest", or a folder's path.
+// Find opens the archive that ref names: an id, a unique prefix of an id or of a
+// folder's name, a day or a month (its newest run), "latest", or a folder's path.
 func Find(root, ref string) (*Archive, error) {
-	if _, err := os.Stat(filepath.Join(ref, ManifestFile)); err == nil {
+	if hasManifest(ref) {
 		return Open(ref)
 	}
 	ids, err := IDs(root)
@@ -57,41 +59,89 @@ func Find(root, ref string) (*Archive, error) {
 	}
 	ref = strings.TrimSuffix(ref, "/")
 	if ref == "latest" {
-		return newest(root, ids)
+		return latest(root, ids)
 	}
 	matches := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id != ref && path.Base(id) != ref })
+	p, notADate := ParsePeriod(ref, time.Now())
+	if len(matches) == 0 && notADate == nil {
+		if within := lastDay(root, ids, p); len(within) > 0 {
+			return newest(root, within, (*Archive).Source)
+		}
+	}
 	if len(matches) == 0 {
 		matches = slices.DeleteFunc(ids, func(id string) bool {
 			return !strings.HasPrefix(id, ref) && !strings.HasPrefix(path.Base(id), ref)
 		})
 	}
 	switch {
+	case len(matches) == 0 && errors.Is(notADate, errAmbiguousDate):
+		return nil, notADate
 	case len(matches) == 0:
 		return nil, fmt.Errorf("no run in %s matches %q", root, ref)
 	case len(matches) == 1:
 		return Open(filepath.Join(root, matches[0]))
-	case isDate(ref):
-		return newest(root, matches)
 	}
 	return nil, fmt.Errorf("%q matches %d runs, such as %s", ref, len(matches), strings.Join(matches[max(0, len(matches)-5):], ", "))
 }
 
-// newest passes over folders that never got a manifest, but not over a damaged
-// run: the one before it is not what was asked for.
-func newest(root string, ids []string) (*Archive, error) {
+// lastDay lists the runs of the period's last day that has any. A run that
+// judged another again counts on that one's day.
+func lastDay(root string, ids []string, p Period) []string {
+	var last string
+	var runs []string
+	for _, id := range ids {
+		day := path.Dir(id)
+		if day < p.First {
+			continue
+		}
+		if origin, err := readVersioned(filepath.Join(root, id, OriginFile)); err == nil {
+			day = path.Dir(gjson.GetBytes(origin, "id").Str)
+		}
+		if !p.holds(day) || day < last || !hasManifest(filepath.Join(root, id)) {
+			continue
+		}
+		if day > last {
+			last, runs = day, nil
+		}
+		runs = append(runs, id)
+	}
+	return runs
+}
+
+func hasManifest(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, ManifestFile))
+	return err == nil
+}
+
+// latest is the run that started last, even if it only judged an old one again.
+func latest(root string, ids []string) (*Archive, error) {
+	var runs []string
+	for _, id := range slices.Backward(ids) {
+		if len(runs) > 0 && path.Dir(id) != path.Dir(runs[0]) {
+			break
+		}
+		if hasManifest(filepath.Join(root, id)) {
+			runs = append(runs, id)
+		}
+	}
+	return newest(root, runs, func(a *Archive) *Manifest { return &a.Manifest })
+}
+
+// newest goes by the start of each run's dated manifest. It does not pass over a
+// damaged run: the one before it is not what was asked for.
+func newest(root string, ids []string, dated func(*Archive) *Manifest) (*Archive, error) {
 	var best *Archive
 	var damage error
 	var damaged time.Time
-	for i, id := range slices.Backward(ids) {
+	for _, id := range ids {
 		dir := filepath.Join(root, id)
 		a, err := Open(dir)
-		if err == nil && (best == nil || a.Manifest.Started.After(best.Manifest.Started)) {
+		if err != nil {
+			if info, statErr := os.Stat(dir); statErr == nil && info.ModTime().After(damaged) {
+				damage, damaged = err, info.ModTime()
+			}
+		} else if best == nil || cmp.Or(dated(a).Started.Compare(dated(best).Started), a.Manifest.Started.Compare(best.Manifest.Started)) > 0 {
 			best = a
-		} else if info, statErr := os.Stat(dir); err != nil && !errors.Is(err, fs.ErrNotExist) && statErr == nil && info.ModTime().After(damaged) {
-			damage, damaged = err, info.ModTime()
-		}
-		if dayEnds := i == 0 || path.Dir(ids[i-1]) != path.Dir(id); dayEnds && (best != nil || damage != nil) {
-			break
 		}
 	}
 	if best == nil || damaged.After(best.Manifest.Started) {

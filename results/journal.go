@@ -121,12 +121,20 @@ func (a *Archive) Trials() iter.Seq2[*Trial, error] {
 // scan visits each whole line of the journal, and returns where the last one ends.
 func (a *Archive) scan(visit func(*Trial) error) (whole int64, err error) {
 	return eachLine(a.Path(JournalFile), func(line []byte) error {
-		var t Trial
-		if err := jsonv2.Unmarshal(line, &t); err != nil {
-			return fmt.Errorf("the line is damaged: %w", err)
+		t, err := decodeTrial(line)
+		if err != nil {
+			return err
 		}
-		return visit(&t)
+		return visit(t)
 	})
+}
+
+func decodeTrial(line []byte) (*Trial, error) {
+	var t Trial
+	if err := jsonv2.Unmarshal(line, &t); err != nil {
+		return nil, fmt.Errorf("the line is damaged: %w", err)
+	}
+	return &t, nil
 }
 
 // eachLine visits the whole lines of a file, and returns where the last one

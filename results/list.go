@@ -191,3 +191,14 @@ func pick[T any](field gjson.Result, v *T) error {
 	}
 	return nil
 }
+
+// NoneIn says that the filter found nothing in a results folder.
+func (f Filter) NoneIn(root string) string {
+	s := "there are no runs in " + root
+	for _, part := range [][2]string{{" named ", f.Name}, {" since ", f.First}, {" until ", f.Last}, {" with scores for ", f.Dimension}} {
+		if part[1] != "" {
+			s += part[0] + part[1]
+		}
+	}
+	return s
+}

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 type Period struct{ First, Last string }
 
 func (p Period) holds(day string) bool { return day >= p.First && (p.Last == "" || day <= p.Last) }
+
+var errAmbiguousDate = errors.New("write the year first")
 
 // ParsePeriod reads a day, a month or a year as people type it, "today",
 // "yesterday", or a day so long ago, such as "7d" or "2 weeks".
@@ -45,7 +48,7 @@ func ParsePeriod(text string, now time.Time) (Period, error) {
 	case len(found) == 0:
 		return Period{}, fmt.Errorf("%q is not a date; write it like 2026-12-31, 2026-12 or 7d", text)
 	case found[0] != found[len(found)-1]:
-		return Period{}, fmt.Errorf("%q may be %s or %s; write it year first", text, found[0].First, found[len(found)-1].First)
+		return Period{}, fmt.Errorf("%q may be %s or %s: %w", text, found[0].First, found[len(found)-1].First, errAmbiguousDate)
 	}
 	return found[0], nil
 }

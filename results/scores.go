@@ -13,6 +13,10 @@ import (
 // WriteScores writes the score table that "exp compare" reads. It leaves out
 // the scores that selected episodes, so that they cannot become a baseline.
 func (t *Tally) WriteScores(w io.Writer) error {
+	// Without a byte-order mark, Excel reads the text in the system's code page.
+	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+		return err
+	}
 	out := csv.NewWriter(w)
 	record := []string{"episode", "arm", "dimension", "rater", "repeat", "score", "scale", "better"}
 	for _, field := range t.Manifest.By {

@@ -1,0 +1,24 @@
+package cmd
+
+import (
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/report"
+)
+
+func init() { more = append(more, listCommand) }
+
+func listCommand() *cli.Command {
+	return &cli.Command{
+		Name: "list", Usage: "list archived runs, the newest first", ArgsUsage: "[NAME]",
+		Flags: filterFlags(),
+		Action: func(c *cli.Context) error {
+			return readMany(c, results.List, func(f report.Format, entries []results.Entry) (bool, error) {
+				return len(entries) == 0, report.WriteRuns(os.Stdout, f, entries)
+			})
+		},
+	}
+}

@@ -1,0 +1,35 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/exp/exp/runner"
+)
+
+func init() { more = append(more, rejudgeCommand) }
+
+func rejudgeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "rejudge", Usage: "judge a run's stored outputs again with today's judge, into a new archive", ArgsUsage: "RUN", Description: runHelp,
+		Flags: shared("rubric", "context", "model", "offline", "concurrency", "max-cost", "dry-run", "no-cache", "results", "format"),
+		Action: func(c *cli.Context) error {
+			o, err := options(c)
+			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
+				return err
+			}
+			archive, err := findRun(c, c.Args().First())
+			if err != nil {
+				return err
+			}
+			if o, err = runner.RejudgeOptions(archive, o); err != nil {
+				return err
+			}
+			if c.Bool("dry-run") {
+				return start(c, o)
+			}
+			return attend(c, o, runner.Rejudge)
+		},
+	}
+}

@@ -1,0 +1,64 @@
+package results
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Dossier is all that an archive holds of one episode.
+type Dossier struct {
+	// ID is the run's.
+	ID      string `json:"id"`
+	Episode string `json:"episode"`
+	// Fields is the episode's record.
+	Fields json.RawMessage `json:"fields"`
+	// Trials are in the order of the arms, then by repeat.
+	Trials []*Trial `json:"trials"`
+	// Arms describe the trials' arms and scores.
+	Arms []Arm `json:"-"`
+}
+
+// Dossier reads one episode. It decodes no other's trials, so it is quick in a large run.
+func (a *Archive) Dossier(episode string) (*Dossier, error) {
+	d := &Dossier{ID: a.Manifest.ID, Episode: episode, Trials: []*Trial{}, Arms: a.Manifest.Arms}
+	var example string
+	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
+		id := episodeID(gjson.ParseBytes(line))
+		if example = cmp.Or(example, id); id != episode {
+			return nil
+		}
+		d.Fields = slices.Clone(line)
+		return fs.SkipAll
+	})
+	if err != nil && !errors.Is(err, fs.SkipAll) {
+		return nil, err
+	}
+	trials := map[Key]*Trial{}
+	_, err = eachLine(a.Path(JournalFile), func(line []byte) error {
+		if id := gjson.GetBytes(line, "episode"); id.Exists() && id.Str != episode {
+			return nil
+		}
+		t, err := decodeTrial(line)
+		if err == nil {
+			trials[t.Key] = t
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if d.Fields == nil && len(trials) == 0 {
+		return nil, fmt.Errorf("%s has no episode %q; its ids are like %q", d.ID, episode, example)
+	}
+	place := func(t *Trial) int { return slices.IndexFunc(d.Arms, func(a Arm) bool { return a.Name == t.Arm }) }
+	d.Trials = slices.AppendSeq(d.Trials, maps.Values(trials))
+	slices.SortFunc(d.Trials, func(x, y *Trial) int { return cmp.Or(place(x)-place(y), x.Repeat-y.Repeat) })
+	return d, nil
+}
