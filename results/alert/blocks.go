@@ -60,20 +60,20 @@ func plain(escaped string) *text { return &text{Type: "plain_text", Text: escape
 // markup is for text that this package wrote.
 func markup(s string) *text { return &text{Type: "mrkdwn", Text: s, Verbatim: true} }
 
-// section leaves out an empty text, which Slack refuses.
+// section leaves out a blank text, which Slack refuses.
 func (p *payload) section(t *text) {
-	if t.Text != "" {
+	if strings.TrimSpace(t.Text) != "" {
 		p.Blocks = append(p.Blocks, block{Type: "section", Text: t})
 	}
 }
 
 // JSON returns the Block Kit payload, as it is posted.
 func (m Message) JSON() []byte {
-	title := cmp.Or(strings.TrimSpace(m.Title), "Alert")
+	title := m.Title
 	if m.Test {
 		title = "[TEST] " + title
 	}
-	title = fit(title, headerLength)
+	title = cmp.Or(strings.TrimSpace(fit(title, headerLength)), "Alert")
 	p := payload{Text: title, Blocks: []block{{Type: "header", Text: plain(title)}}}
 
 	var names, pings []string
