@@ -8,8 +8,8 @@ type Shortlist struct {
 	Threshold float64
 	// Applies is false if the threshold cannot be meant for this arm's score: it
 	// is off the Scale, or higher is not better. No episode is then listed.
-	Applies bool
-	Scale   Scale
+	Applies  bool
+	Scale    Scale
 	Episodes []LowEpisode
 }
 
