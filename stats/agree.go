@@ -103,15 +103,15 @@ func (g *grid) bootstrap(o Options) (estimates [3]Estimate) {
 // bootstrap's standard error from n episodes.
 func correlationInterval(r, se, n float64, o Options) Estimate {
 	reach := tAbove(o.tail(), n-1) * se * math.Sqrt(n/(n-1))
-	// Resampling cannot see a kind of episode that the sample missed. Without
-	// this bound, a few episodes in full agreement would claim certainty.
-	seen := math.Pow(o.tail(), 1/n)
-	return Estimate{
-		Value: finite(r),
-		Low:   finite(min(math.Tanh(fisher(r)-reach), r, seen)),
-		High:  finite(max(math.Tanh(fisher(r)+reach), r, -seen)),
-		OK:    true,
+	// Resampling cannot see a kind of episode that the sample missed. Without this
+	// bound, full agreement or a rater who never varies would claim certainty.
+	missed := 1 - math.Pow(o.tail(), 1/n)
+	low := max(min(math.Tanh(fisher(r)-reach), r-missed), -1)
+	high := min(max(math.Tanh(fisher(r)+reach), r+missed), 1)
+	if n < MinEpisodes { // so few can fall in order by luck
+		low, high = min(low, 0), max(high, 0)
 	}
+	return Estimate{Value: finite(r), Low: finite(low), High: finite(high), OK: true}
 }
 
 func fisher(r float64) float64 { return math.Atanh(clamp(r, -0.9999, 0.9999)) }

@@ -47,13 +47,18 @@ func Repeat(outputs []Repeats, o Options) Repeatability {
 	}
 	a := newAnova(rows)
 	o.Step = varianceStep(step, a.k)
-	w := within.ratio(o)
+	w, wild := within.ratio(o), o
+	// Real judges are now and then two steps off, which a small sample may not show.
+	wild.Step = varianceStep(2*step, a.k)
+	w.High = max(w.High, within.ratio(wild).High)
 	sd, _ := WithinSD(rows)
 	r.SD = Estimate{sd, min(math.Sqrt(w.Low), sd), max(math.Sqrt(w.High), sd), true}
 	if single, average, ok := ICC(rows); ok {
 		m := among.ratio(o)
-		low, inverse := lowestRatio(m, w), lowestRatio(w, m)
-		r.Single = Estimate{single, min((low-1)/(low+a.k-1), single), max((1-inverse)/(1+(a.k-1)*inverse), single), true}
+		// The two mean squares err in opposite directions on a bounded scale, so
+		// each bound of one is taken with the far bound of the other.
+		icc := func(among, within float64) float64 { return (among - within) / (among + (a.k-1)*within) }
+		r.Single = Estimate{single, min(icc(m.Low, w.High), single), max(icc(m.High, w.Low), single), true}
 		r.Average = average
 	}
 	return r
@@ -101,16 +106,10 @@ func (c clusters) ratio(o Options) Interval {
 		sums, counts = append(sums, c[episode][0]), append(counts, c[episode][1])
 	}
 	in := clustered(sums, counts, 1, o)
-	in.Low = max(in.Low, 0)
-	return in
-}
-
-// lowestRatio is the lower bound of x/y, recovered from the two intervals: the
-// r at which x - r*y equals the reaches of x and r*y in quadrature.
-func lowestRatio(x, y Interval) float64 {
-	if x.Low <= 0 {
-		return 0
+	// A few wild repeats carry much of a mean square, and a sample that is short of
+	// them also looks less variable. So the upper reach grows as on a log scale.
+	if in.Low = max(in.Low, 0); in.Mean > 0 {
+		in.High = in.Mean + (in.High-in.Mean)*(2-in.Low/in.Mean)
 	}
-	c, both := x.Low*(2*x.Mean-x.Low), x.Mean*y.Mean
-	return finite(c / (both + math.Sqrt(max(both*both-c*y.High*(2*y.Mean-y.High), 0))))
+	return in
 }

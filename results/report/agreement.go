@@ -55,7 +55,7 @@ func (d *document) agreement(a *results.Agreement) {
 }
 
 // trust goes by the interval of Spearman's correlation: on the overall score, or
-// else on the weakest dimension.
+// else on the dimension with the lowest bound.
 func trust(a *results.Agreement) lead {
 	const closely, loosely = 0.7, 0.4
 	rated := slices.DeleteFunc(slices.Clone(a.Dimensions), func(x results.DimensionAgreement) bool { return x.Episodes < stats.MinEpisodes })
@@ -70,7 +70,7 @@ func trust(a *results.Agreement) lead {
 	if i := slices.IndexFunc(rated, func(x results.DimensionAgreement) bool { return x.Name == results.Overall }); i >= 0 {
 		x, where = rated[i], results.Overall
 	} else if len(rated) > 1 {
-		where += ", its weakest dimension"
+		where += ", the dimension with the lowest bound"
 	}
 	var l lead
 	switch in := x.SpearmanInterval; {
