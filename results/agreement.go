@@ -135,7 +135,7 @@ func (a *Agreement) note(d Disagreement) {
 	if d.size == 0 || len(a.Disagreements) == most && d.size < a.Disagreements[most-1].size {
 		return
 	}
-	list := append(a.Disagreements, d)
+	list := append(slices.Clone(a.Disagreements), d)
 	slices.SortFunc(list, func(x, y Disagreement) int {
 		return cmp.Or(cmp.Compare(y.size, x.size), cmp.Compare(x.Episode, y.Episode), cmp.Compare(x.Arm, y.Arm),
 			cmp.Compare(x.Row, y.Row), cmp.Compare(x.Dimension, y.Dimension))

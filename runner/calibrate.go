@@ -54,7 +54,7 @@ func planCalibration(s *Setup) (*Plan, error) {
 			return nil, err
 		}
 		judge := scorers[0]
-		text := s.inputs[rubricInput(judge.Name)]
+		text := s.inputs[results.RubricInput+judge.Name]
 		judge.Name = freeName(texts, judge.Name, rubric)
 		texts[judge.Name] = text
 		arm := StoredArm(judge.Name, stage.Field, judge)
@@ -62,7 +62,7 @@ func planCalibration(s *Setup) (*Plan, error) {
 		plan.Arms = append(plan.Arms, arm)
 	}
 	for name, text := range texts {
-		s.Record(rubricInput(name), text)
+		s.Record(results.RubricInput+name, text)
 	}
 	return plan, nil
 }
@@ -77,5 +77,3 @@ func freeName(taken map[string]string, name, file string) string {
 	}
 	return free
 }
-
-func rubricInput(name string) string { return "rubric " + name }

@@ -34,7 +34,7 @@ func judges(m *results.Manifest) ([]*rubricJudge, error) {
 	var found []*rubricJudge
 	for _, arm := range m.Arms {
 		for _, s := range arm.Scorers {
-			text, ok := m.Inputs["rubric "+s.Name]
+			text, ok := m.Inputs[results.RubricInput+s.Name]
 			if ok && !s.Relative && !slices.ContainsFunc(found, func(j *rubricJudge) bool { return j.Name == s.Name && j.Fingerprint == s.Fingerprint }) {
 				found = append(found, &rubricJudge{s, text})
 			}
