@@ -30,7 +30,7 @@ func (s subject) ask(ctx context.Context, prompt string, f form, blocks ...judge
 	reply, err := s.call(ctx, providers.Request{
 		System: prompt, Prompt: judge.Fence(blocks...), Schema: json.RawMessage(f.schema), AskAgain: true,
 		Accept: func(text string) error {
-			if !gjson.Valid(text) || !gjson.Parse(text).IsObject() {
+			if !validJSON(text) || !gjson.Parse(text).IsObject() {
 				return errors.New("the reply is not a JSON object")
 			}
 			if err := f.vet(gjson.Parse(text)); err != nil {

@@ -133,7 +133,7 @@ func (c check[T]) value(spec score.Spec) (value T, err error) {
 		return value, errors.New("it needs a value, or a field that holds one")
 	case spec.Value == "":
 		return value, nil
-	case !gjson.Valid(string(spec.Value)):
+	case !validJSON(string(spec.Value)):
 		return value, errors.New("the value is not JSON; make it with score.Text or score.List")
 	}
 	return c.parse(gjson.Parse(string(spec.Value)))

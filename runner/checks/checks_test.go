@@ -130,6 +130,13 @@ func TestRulesPassAndFailAndSayWhy(t *testing.T) {
 	}
 }
 
+func TestEndlessNestingIsJustText(t *testing.T) {
+	in := score.Input{Output: `{"a":` + strings.Repeat("[", 12_000_000)}
+	if b := bound(t, "is-json"); outcome(b, b.Apply(t.Context(), in)) != "fail: is not JSON" {
+		t.Error("it was taken for JSON")
+	}
+}
+
 func TestAnUnknownCostNeverPasses(t *testing.T) {
 	for _, spec := range []string{`{type: cost, threshold: 1}`, `{type: not-cost, threshold: 1}`} {
 		b := bound(t, spec)

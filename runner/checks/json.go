@@ -41,7 +41,7 @@ var schemas memo[*jsonschema.Schema]
 func compileSchema(source string) (*jsonschema.Schema, error) {
 	if v := gjson.Parse(source); v.Type == gjson.String {
 		inner := score.Value(v.Str)
-		if !gjson.Valid(v.Str) {
+		if !validJSON(v.Str) {
 			if err := yaml.Unmarshal([]byte(v.Str), &inner); err != nil {
 				return nil, fmt.Errorf("the schema: %w", err)
 			}

@@ -69,7 +69,7 @@ type subject struct {
 
 func newSubject(in score.Input, role string) subject {
 	s := subject{Input: in, role: role, text: in.Output}
-	if !strings.HasPrefix(strings.TrimSpace(in.Output), "{") || !gjson.Valid(in.Output) {
+	if !strings.HasPrefix(strings.TrimSpace(in.Output), "{") || !validJSON(in.Output) {
 		return s
 	}
 	// A lone "context" is too common a key to mark a report.

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,6 +49,9 @@ func parseList(v gjson.Result) ([]string, error) {
 	return items, err
 }
 
+// validJSON refuses nesting deep enough to overflow the stack, as gjson.Valid does not.
+func validJSON(text string) bool { return json.Valid([]byte(text)) }
+
 func textOf(v gjson.Result) string {
 	if v.Type == gjson.String {
 		return v.Str
@@ -61,7 +65,7 @@ func listOf(v gjson.Result, split func(string) ([]string, error)) ([]string, err
 	var items []string
 	text := strings.TrimSpace(textOf(v))
 	switch {
-	case strings.HasPrefix(text, "[") && gjson.Valid(text):
+	case strings.HasPrefix(text, "[") && validJSON(text):
 		for _, item := range gjson.Parse(text).Array() {
 			items = append(items, textOf(item))
 		}
