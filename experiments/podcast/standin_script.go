@@ -9,7 +9,7 @@ import (
 var (
 	fillerWord = pattern(`^(?:right|yeah|yes|yep|exactly|absolutely|totally|definitely|indeed|wow|really|interesting|fascinating|amazing|true|okay|` +
 		`sí|claro|exacto|exactamente|totalmente|vale|interesante|increíble|verdad|` +
-		`oui|ouais|voilà|exactement|absolument|carrément|vraiment|intéressant|incroyable|d'accord|` +
+		`oui|ouais|voilà|exactement|absolument|carrément|vraiment|intéressant|incroyable|d'accord|` + //nolint:misspell // French
 		`vâng|dạ|ừ|đúng|thật|thú|vị|chuẩn)$`)
 	fillerPart = pattern(`なるほど|そう(?:なん)?です[よね]*|そうそう|うん|はい|確かに|本当に?|面白い(?:です)?ね?|すごい(?:です)?ね?|` +
 		`没错|是的|是啊|对|确实|真的|真是|有意思|有趣|嗯|` +
