@@ -34,7 +34,7 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 			rest = append(rest, arg)
 		case !takesValue(command, strings.TrimLeft(arg, "-")):
 			flags = append(flags, arg)
-		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
+		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--") && !strings.ContainsAny(args[i+1], " \n"):
 			// Left last, so the library reports it rather than swallow the next flag.
 			return append(flags, arg)
 		default:

@@ -115,14 +115,17 @@ func (g Gate) check(arms []Arm, percent bool) error {
 	return nil
 }
 
-// limits holds each arm that a floor or ceiling fits against it. An experiment's
-// control is not on trial.
+// onTrial reports whether a gate is about an arm. An experiment's control is
+// on trial only when the gate names it.
+func (r *Report) onTrial(g Gate, arm string) bool {
+	isControl := r.Kind == Experiment && r.Comparison != nil && r.Contrast.A == arm
+	return g.Arm == arm || g.Arm == "" && !isControl && arm != SelectionArm
+}
+
 func (t *Tally) limits(g Gate, r *Report) []GateResult {
 	var results []GateResult
 	for _, summary := range r.Arms {
-		arm := t.arms[summary.Name]
-		isControl := r.Kind == Experiment && r.Comparison != nil && r.Contrast.A == arm.Name
-		if arm.column(g.Dimension) >= 0 && (g.Arm == arm.Name || g.Arm == "" && !isControl && arm.Name != SelectionArm) {
+		if arm := t.arms[summary.Name]; arm.column(g.Dimension) >= 0 && r.onTrial(g, arm.Name) {
 			results = append(results, t.limit(g, arm, summary))
 		}
 	}
@@ -190,14 +193,31 @@ func (r *GateResult) weigh(c column, values []float64, o stats.Options) {
 	r.Needed = max(r.Needed, len(values)+1)
 }
 
-// Regression judges a no-regression gate by a comparison in which arm B has the
-// given summary. It reports false if the gate is not about that comparison.
-func (g Gate) Regression(c *Comparison, b ArmSummary, against string) (GateResult, bool) {
-	if g.Test != NoRegression || g.Arm != "" && g.Arm != b.Name {
-		return GateResult{}, false
+// A Contest is a comparison in which B is one of the run's arms.
+type Contest struct {
+	*Comparison
+	B       ArmSummary
+	Against string
+}
+
+// Regressions judges a no-regression gate by each contest that it is about. With none, it is undecided.
+func (t *Tally) Regressions(g Gate, r *Report, contests []Contest) []GateResult {
+	var results []GateResult
+	for _, c := range contests {
+		if r.onTrial(g, c.B.Name) && (g.Dimension == "" || t.arms[c.B.Name].column(g.Dimension) >= 0) {
+			results = append(results, c.regression(g))
+		}
 	}
+	if len(results) == 0 {
+		return []GateResult{{Gate: g, Against: cmp.Or(t.Manifest.Baseline, "another arm"), Outcome: GateUndecided}}
+	}
+	return results
+}
+
+func (c Contest) regression(g Gate) GateResult {
+	b := c.B
 	g.Arm = b.Name
-	result := GateResult{Gate: g, Against: against, Outcome: GateUndecided}
+	result := GateResult{Gate: g, Against: c.Against, Outcome: GateUndecided}
 	deltas := c.Dimensions
 	if c.Overall != nil {
 		deltas = append([]Delta{*c.Overall}, deltas...)
@@ -211,7 +231,7 @@ func (g Gate) Regression(c *Comparison, b ArmSummary, against string) (GateResul
 		}
 		if result.Delta = cmp.Or(result.Delta, &d); d.Verdict == Worse {
 			result.Outcome, result.Delta = GateFailed, &d
-			return result, true
+			return result
 		}
 	}
 	// No sign of harm means nothing if there was little to see it in.
@@ -219,25 +239,23 @@ func (g Gate) Regression(c *Comparison, b ArmSummary, against string) (GateResul
 	if result.Delta != nil && result.Delta.N >= stats.MinEpisodes && b.Unfinished == 0 && 5*result.Missing <= b.Planned {
 		result.Outcome = GatePassed
 	}
-	return result, true
+	return result
 }
 
 func (t *Tally) gates(r *Report) []GateResult {
 	var results []GateResult
 	for _, g := range t.Manifest.Gates {
-		if g.Test != NoRegression {
+		switch {
+		case g.Test != NoRegression:
 			results = append(results, t.limits(g, r)...)
-			continue
-		}
-		if t.Manifest.Baseline != "" {
-			continue // the runner has the baseline's archive, and adds these
-		}
-		for _, c := range r.Comparisons() {
-			a, b := r.Arm(c.Contrast.A), r.Arm(c.Contrast.B)
-			b.Unscored, b.Unfinished = max(a.Unscored, b.Unscored), max(a.Unfinished, b.Unfinished)
-			if result, ok := g.Regression(c, b, a.Name); ok {
-				results = append(results, result)
+		case t.Manifest.Baseline == "": // else the runner, which has that archive, adds it
+			var sides []Contest
+			for _, c := range r.Comparisons() {
+				a, b := r.Arm(c.Contrast.A), r.Arm(c.Contrast.B)
+				b.Unscored, b.Unfinished = max(a.Unscored, b.Unscored), max(a.Unfinished, b.Unfinished)
+				sides = append(sides, Contest{c, b, a.Name})
 			}
+			results = append(results, t.Regressions(g, r, sides)...)
 		}
 	}
 	return results

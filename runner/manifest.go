@@ -19,13 +19,21 @@ const offlineNotice = "Offline: rule-based stand-ins wrote and judged, so this s
 	"For real ones, set a key such as OPENAI_API_KEY and pass --model openai:MODEL, without --offline."
 
 func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manifest, error) {
-	m := results.Manifest{
-		Token: rand.Text(), Name: j.Name, Kind: j.Kind, Started: time.Now(), Git: gitState(ctx, j.Dir),
-		Dataset: j.dataset, Seed: j.Seed, Repeats: j.Repeats, By: j.By, Margin: j.Margin, Gates: j.gates,
-		Arms: j.describeArms(), Contrasts: j.contrasts, Models: map[string]results.Model{}, Inputs: j.inputs,
-	}
+	m := j.describe()
+	m.Token, m.Git = rand.Text(), gitState(ctx, j.Dir)
 	for _, word := range j.Command {
 		m.Command = append(m.Command, pool.Redact(word))
+	}
+	options, err := json.Marshal(j.Options)
+	m.Options = json.RawMessage(pool.Redact(string(options)))
+	return m, err
+}
+
+func (j *job) describe() results.Manifest {
+	m := results.Manifest{
+		Name: j.Name, Kind: j.Kind, Started: time.Now(),
+		Dataset: j.dataset, Seed: j.Seed, Repeats: j.Repeats, By: j.By, Margin: j.Margin, Gates: j.gates,
+		Arms: j.describeArms(), Contrasts: j.contrasts, Models: map[string]results.Model{}, Inputs: j.inputs,
 	}
 	if j.selection != nil {
 		m.Below = j.Below
@@ -39,9 +47,7 @@ func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manif
 	if j.Offline {
 		m.Notices = append(m.Notices, offlineNotice)
 	}
-	options, err := json.Marshal(j.Options)
-	m.Options = json.RawMessage(pool.Redact(string(options)))
-	return m, err
+	return m
 }
 
 func (j *job) describeArms() []results.Arm {

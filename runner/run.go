@@ -148,6 +148,7 @@ func (j *job) newBench(c providers.Config) *bench {
 
 func (e *engine) finish() (*results.Report, error) {
 	r := e.tally.Report()
+	e.baselineGates(r)
 	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
 	if over := e.pool.Spent() - e.MaxCost; e.MaxCost > 0 && over > 1e-9 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Calls in flight passed the budget of %s by %s.", report.USD(e.MaxCost), report.USD(over)))

@@ -43,28 +43,40 @@ func judgeByRule(req providers.Request) (string, bool) {
 	for _, block := range judge.Unfence(req.Prompt) {
 		blocks[block.Name] = block.Text
 	}
-	text, ok := blocks[judge.Subject]
 	asked := gjson.GetBytes(req.Schema, "properties").Map()
-	if !ok || len(asked) == 0 {
+	if _, ok := blocks[judge.First]; ok {
+		return chooseByRule(blocks, asked)
+	}
+	if _, ok := blocks[judge.Subject]; !ok || len(asked) == 0 {
 		return "", false
 	}
-	known := rulesFor(asked)(text, backgroundFrom(func(name string) string { return blocks["background: "+name] }))
-	general, reply := generalFinding(text), map[string]finding{}
-	for name, schema := range asked {
-		levels := schema.Get("properties.level.enum").Array()
-		if len(levels) == 0 || !schema.Get("properties.quote").Exists() {
+	reply := measure(blocks, judge.Subject, asked)
+	for name, f := range reply {
+		levels := asked[name].Get("properties.level.enum").Array()
+		if len(levels) == 0 || !asked[name].Get("properties.quote").Exists() {
 			return "", false
 		}
-		f, ok := known[name]
-		if !ok {
-			f = general
-		}
 		f.Level = int(levels[int(math.Round(float64((f.Level-1)*(len(levels)-1))/4))].Int())
-		f.Quote = excerpt(text, f.Quote)
 		reply[name] = f
 	}
 	encoded, err := json.Marshal(reply)
 	return string(encoded), err == nil
+}
+
+// measure gives one block a finding from 1 to 5 on each dimension asked for.
+func measure(blocks map[string]string, block string, asked map[string]gjson.Result) map[string]finding {
+	text := blocks[block]
+	known := rulesFor(asked)(text, backgroundFrom(func(name string) string { return blocks["background: "+name] }))
+	general, findings := generalFinding(text), map[string]finding{}
+	for name := range asked {
+		f, ok := known[name]
+		if !ok {
+			f = general
+		}
+		f.Quote = excerpt(text, f.Quote)
+		findings[name] = f
+	}
+	return findings
 }
 
 type rules func(text string, about background) map[string]finding
