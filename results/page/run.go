@@ -29,7 +29,7 @@ type runData struct {
 }
 
 // Run returns the viewer's page of a run. It fetches an episode's
-// texts, as [Index.WriteTexts] gives them, from textsURL with the id added.
+// texts, as [WriteTexts] gives them, from textsURL with the id added.
 func Run(t *results.Tally, r *results.Report, textsURL string) (Page, error) {
 	return run(t, r, report.NewSheet(t), textsURL, "")
 }
@@ -61,12 +61,12 @@ func write(w io.Writer, dir string, t *results.Tally, r *results.Report, limit i
 		return err
 	}
 	defer root.Close()
-	index, err := NewIndex(root)
+	texts, err := newIndex(root)
 	if err != nil {
 		return err
 	}
 	sheet, notice := report.NewSheet(t), ""
-	ids := index.fit(sheet.ByInterest(), limit)
+	ids := texts.fit(sheet.ByInterest(), limit)
 	if len(ids) < len(sheet.Episodes) {
 		notice = fmt.Sprintf("To stay quick, this file holds the texts of %s out of %d: failures, the largest movements and the lowest scores. exp view has them all.",
 			results.Plural(len(ids), "episode", "episodes"), len(sheet.Episodes))
@@ -78,5 +78,5 @@ func write(w io.Writer, dir string, t *results.Tally, r *results.Report, limit i
 	if err != nil {
 		return err
 	}
-	return index.embed(w, root, ids)
+	return texts.embed(w, root, ids)
 }

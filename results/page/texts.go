@@ -20,18 +20,18 @@ import (
 // sources are the files that hold texts, each with the field that names a line's episode.
 var sources = [...]struct{ file, field string }{{results.EpisodesFile, "id"}, {results.JournalFile, "episode"}}
 
-// An Index knows where each episode's lines lie in an archive's files, so that
+// An index knows where each episode's lines lie in an archive's files, so that
 // they can be copied without being decoded.
-type Index map[string][]line
+type index map[string][]line
 
 type line struct {
 	offset       int64
 	size, source int32
 }
 
-// NewIndex reads through the archive in dir.
-func NewIndex(dir *os.Root) (Index, error) {
-	x := Index{}
+// newIndex reads through the archive in dir.
+func newIndex(dir *os.Root) (index, error) {
+	x := index{}
 	for i := range sources {
 		if err := x.scan(dir, i); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -40,7 +40,7 @@ func NewIndex(dir *os.Root) (Index, error) {
 	return x, nil
 }
 
-func (x Index) scan(dir *os.Root, source int) error {
+func (x index) scan(dir *os.Root, source int) error {
 	f, err := dir.Open(sources[source].file)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func idIn(record []byte, field string) string {
 }
 
 // fit keeps the episodes, in their order, whose texts fit into limit bytes.
-func (x Index) fit(ids []string, limit int) []string {
+func (x index) fit(ids []string, limit int) []string {
 	return slices.DeleteFunc(ids, func(id string) bool {
 		size := 0
 		for _, l := range x[id] {
@@ -95,14 +95,18 @@ func (x Index) fit(ids []string, limit int) []string {
 
 // WriteTexts writes an episode's lines, each after a letter for its file: "e"
 // for the episode and "t" for a trial. No "<" is left in them.
-func (x Index) WriteTexts(w io.Writer, dir *os.Root, id string) error {
+func WriteTexts(w io.Writer, dir *os.Root, id string) error {
+	x, err := newIndex(dir)
+	if err != nil {
+		return err
+	}
 	c := copier{dir: dir}
 	defer c.close()
 	return c.copy(w, x[id])
 }
 
 // embed puts texts where a browser keeps them without parsing or laying them out.
-func (x Index) embed(w io.Writer, dir *os.Root, ids []string) error {
+func (x index) embed(w io.Writer, dir *os.Root, ids []string) error {
 	c := copier{dir: dir}
 	defer c.close()
 	for _, id := range ids {

@@ -1,0 +1,92 @@
+package view
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/results"
+)
+
+// enter opens an archive's folder. It refuses one that lies, or has a link that
+// leads, outside the results folder, so its files are then safe to read by path.
+func (s *server) enter(id string) (*os.Root, error) {
+	if !fs.ValidPath(id) || strings.Count(id, "/") != 1 {
+		return nil, fmt.Errorf("%q is not a run's id: %w", id, fs.ErrNotExist)
+	}
+	root, err := os.OpenRoot(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	entries, err := fs.ReadDir(root.FS(), id)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if e.Type().IsRegular() || e.IsDir() {
+			continue
+		}
+		if info, err := root.Stat(id + "/" + e.Name()); err != nil || !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is not a file inside the results folder", e.Name())
+		}
+	}
+	return root.OpenRoot(id)
+}
+
+func (s *server) open(id string) (*results.Archive, error) {
+	dir, err := s.enter(id)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", id, err)
+	}
+	defer dir.Close()
+	return results.Open(dir.Name())
+}
+
+// A listing is the runs that can be shown, and why the others cannot.
+type listing struct {
+	Entries []results.Entry
+	Skipped []error
+	// confined is set if no archive leads outside the results folder.
+	confined bool
+}
+
+func (s *server) list(f results.Filter) (listing, error) {
+	entries, skipped, err := results.List(s.dir, f)
+	if err != nil {
+		return listing{}, err
+	}
+	ids, err := results.IDs(s.dir)
+	l := listing{entries, skipped, true}
+	for _, id := range ids {
+		dir, refusal := s.enter(id)
+		if refusal == nil {
+			dir.Close()
+			continue
+		}
+		// Even an error could quote a file that is not ours to show.
+		prefix := "skipped " + id + ": "
+		l.Skipped = slices.DeleteFunc(l.Skipped, func(err error) bool { return strings.HasPrefix(err.Error(), prefix) })
+		l.Entries = slices.DeleteFunc(l.Entries, func(e results.Entry) bool { return e.ID == id })
+		l.Skipped, l.confined = append(l.Skipped, fmt.Errorf("%s%w", prefix, refusal)), false
+	}
+	return l, err
+}
+
+// Names lists the runs' names, that of the newest first.
+func (l listing) Names() []string {
+	var names []string
+	for _, e := range l.Entries {
+		if !slices.Contains(names, e.Name) {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}
+
+// named keeps the runs with a name, or all for "".
+func (l listing) named(name string) []results.Entry {
+	return slices.DeleteFunc(slices.Clone(l.Entries), func(e results.Entry) bool { return name != "" && e.Name != name })
+}

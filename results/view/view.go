@@ -1,0 +1,103 @@
+// Package view serves a results folder to a browser on the same machine. It
+// only reads.
+//
+// To add a page, write a method that returns it, and give it a row in routes.
+package view
+
+import (
+	"embed"
+	"errors"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/exp/exp/results/page"
+)
+
+type server struct {
+	dir  string
+	last atomic.Pointer[finished]
+}
+
+// A route is a page. One with a name is in the navigation.
+type route struct {
+	name, path string
+	page       func(*http.Request) (page.Page, error)
+}
+
+func (s *server) routes() []route {
+	return []route{
+		{"Runs", "/{$}", s.index},
+		{"Trends", "/trend", s.trend},
+		{"Diff", "/diff", s.diff},
+		{"", "/runs/{day}/{run}", s.run},
+	}
+}
+
+// Handler serves the archives in dir, which need not exist yet.
+func Handler(dir string) http.Handler {
+	s, mux := &server{dir: dir}, http.NewServeMux()
+	for _, r := range s.routes() {
+		mux.HandleFunc("GET "+r.path, s.frame(r))
+	}
+	mux.HandleFunc("GET /runs/{day}/{run}/texts", s.texts)
+	return guard(mux)
+}
+
+// guard keeps other sites out: by a name of theirs that points at loopback, or by embedding.
+func guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
+			http.Error(w, "exp view answers only to localhost", http.StatusForbidden)
+			return
+		}
+		h := w.Header()
+		h.Set("Content-Security-Policy", "frame-ancestors 'none'")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}
+
+// frame serves a page, or its error, under the navigation.
+func (s *server) frame(current route) http.HandlerFunc {
+	var links []page.Link
+	for _, r := range s.routes() {
+		if r.name != "" {
+			links = append(links, page.Link{Name: r.name, URL: strings.TrimSuffix(r.path, "{$}"), Current: r.path == current.path})
+		}
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		p, err := current.page(r)
+		if err != nil {
+			w.WriteHeader(statusOf(err))
+			p, _ = render("Cannot be shown", "error.html", err.Error()) // a string always renders
+		}
+		p.Links = links
+		_ = p.Write(w) // it fails only if the browser has gone
+	}
+}
+
+func statusOf(err error) int {
+	if errors.Is(err, fs.ErrNotExist) {
+		return http.StatusNotFound
+	}
+	return http.StatusUnprocessableEntity
+}
+
+//go:embed templates
+var files embed.FS
+
+var templates = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(files, "templates/*.html")) })
+
+func render[T any](title, file string, data T) (page.Page, error) {
+	var body strings.Builder
+	err := templates().ExecuteTemplate(&body, file, data)
+	return page.Page{Title: title, Body: template.HTML(body.String())}, err
+}
