@@ -7,6 +7,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
 )
 
 // checkData finds, before any call, what would otherwise fail in the middle of a run.
@@ -26,6 +27,9 @@ func (j *job) checkData() error {
 	if err := j.data.Require(without(slices.Compact(fields), []string{""})...); err != nil {
 		return err
 	}
+	if err := j.vetEpisodes(); err != nil {
+		return err
+	}
 	for _, s := range steps {
 		if err := s.template.Check(j.data, s.Vars); err != nil {
 			return err
@@ -37,6 +41,27 @@ func (j *job) checkData() error {
 		}
 	}
 	return j.checkGroups()
+}
+
+func (j *job) vetEpisodes() error {
+	var scorers []score.Scorer
+	for _, a := range j.allArms() {
+		scorers = append(scorers, a.Scorers...)
+	}
+	if scorers = slices.DeleteFunc(scorers, func(s score.Scorer) bool { return s.Vet == nil }); len(scorers) == 0 {
+		return nil
+	}
+	for e, err := range j.data.All() {
+		if err != nil {
+			return err
+		}
+		for _, s := range scorers {
+			if err := s.Vet(e); err != nil {
+				return fmt.Errorf("%s: %s: %w", cmp.Or(e.Source, e.ID), s.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 func (j *job) checkGroups() error {

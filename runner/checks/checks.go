@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -90,6 +91,9 @@ func (c check[T]) build(spec score.Spec) (score.Scorer, error) {
 	for _, in := range slices.Concat(c.shows, c.needs) {
 		scorer.Context = append(scorer.Context, in.fields()...)
 	}
+	if field != "" || c.needs != nil {
+		scorer.Vet = func(e dataset.Episode) error { return c.vet(e, field) }
+	}
 	scorer.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
 		return c.apply(ctx, newSubject(in, role), value, field)
 	}
@@ -97,6 +101,19 @@ func (c check[T]) build(spec score.Spec) (score.Scorer, error) {
 		return scorer.PassAt(c.threshold)
 	}
 	return scorer, nil
+}
+
+// vet leaves out what is retrieved, which the output may yet report.
+func (c check[T]) vet(e dataset.Episode, field string) (err error) {
+	if field != "" {
+		_, err = c.fromField(score.Input{Episode: e}, field)
+	}
+	for _, need := range c.needs {
+		if err == nil && !need.retrieved {
+			_, err = need.from(e)
+		}
+	}
+	return err
 }
 
 func (c check[T]) apply(ctx context.Context, s subject, value T, field string) (scores []results.Score, err error) {

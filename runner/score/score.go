@@ -29,6 +29,9 @@ type Scorer struct {
 	Roles []string
 	// Fields lists what the scorer needs every episode to have.
 	Fields []string
+	// Vet, if set, says why an episode cannot be scored whatever the output is.
+	// Runs call it on every episode before they spend.
+	Vet func(dataset.Episode) error
 	// Context lists what it shows a model of those episodes that have it.
 	Context []string
 	// PerItem scores each item of an output that is a JSON list on its own.
