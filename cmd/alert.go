@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -64,7 +63,7 @@ func slack(c *cli.Context, o runner.Options) (func(*results.Report), error) {
 		past = runner.PastOf(archive)
 	}
 	alerter := runner.Alerter{Notice: slackNotice}
-	switch mode := strings.ToLower(cmp.Or(c.String("slack"), past.Slack)); {
+	switch mode := cmp.Or(o.Slack, past.Slack); {
 	case mode != "" && mode != "off" && mode != "test" && mode != "preview":
 		// Not echoed, since it may be the webhook.
 		return nil, errors.New("--slack takes off, test or preview")

@@ -36,7 +36,6 @@ exp calibrate RUN --labels SHEET.csv...               agreement with the filled 
 			&cli.StringSliceFlag{Name: "rater", Usage: "the table's rater `R` to measure"},
 			&cli.StringSliceFlag{Name: "reference", Usage: "the table's rater `R` to measure it against; repeat to pool people"},
 			&cli.StringFlag{Name: "scale", Usage: "the table's range `MIN-MAX`", DefaultText: "1-5"},
-			&cli.StringFlag{Name: "slack", Value: "off", Hidden: true}, // the scores are about the judge, and no cause to alert anyone
 			&cli.StringFlag{Name: "export", Usage: "write a label sheet to a new `FILE`"},
 			&cli.StringSliceFlag{Name: "labels", Usage: "read the filled sheet `FILE`; once for each person"},
 		}, shared("data", "stage", "context", "where", "seed", "model", "offline", "concurrency", "max-cost", "dry-run", "no-cache", "results", "format")),
@@ -62,6 +61,7 @@ func calibrate(c *cli.Context) error {
 	case c.Args().Present() || slices.ContainsFunc([]string{"rater", "reference", "scale"}, c.IsSet):
 		return calibrateTable(c, f)
 	}
+	o.Slack = "off" // the scores are about the judge, and no cause to alert anyone
 	return start(c, o.Calibrating(c.StringSlice("rubric")))
 }
 

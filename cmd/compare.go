@@ -2,11 +2,11 @@ package cmd
 
 import (
 	"errors"
+	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/report"
 	"github.com/exp/exp/runner/table"
 )
@@ -30,28 +30,15 @@ func compare(c *cli.Context) error {
 	if err = errors.Join(wantArgs(c, "a score table"), err); err != nil {
 		return err
 	}
-	o := table.Options{
-		A: c.String("a"), B: c.String("b"), Raters: c.StringSlice("rater"),
-		Where: c.StringSlice("where"), By: c.StringSlice("by"), Seed: c.Uint64("seed"), Margin: c.Float64("margin"),
+	if _, err := options(c); err != nil {
+		return err
 	}
-	if c.IsSet("scale") {
-		scale, err := results.ParseScale(c.String("scale"))
+	return withTable(c, func(name string, file io.Reader, o table.Options) error {
+		o.A, o.B, o.By, o.Margin = c.String("a"), c.String("b"), c.StringSlice("by"), c.Float64("margin")
+		r, err := table.Compare(name, file, o)
 		if err != nil {
 			return err
 		}
-		o.Scale = &scale
-	}
-	name, file := "standard input", os.Stdin
-	if path := c.Args().First(); path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return err
-		}
-		defer file.Close()
-		name = path
-	}
-	r, err := table.Compare(name, file, o)
-	if err != nil {
-		return err
-	}
-	return report.Write(os.Stdout, f, r)
+		return report.Write(os.Stdout, f, r)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -114,6 +115,7 @@ func options(c *cli.Context) (runner.Options, error) {
 		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
 		Pairwise: c.Bool("pairwise"), StopEarly: c.Bool("stop-early"), Margin: c.Float64("margin"),
 		Gates: c.StringSlice("gate"), Baseline: c.String("baseline"), Like: c.String("like"), Effect: c.Float64("effect"),
+		Slack:   strings.ToLower(c.String("slack")),
 		Session: runner.Session{Results: c.String("results"), Command: append([]string{"exp"}, os.Args[1:]...), Stdin: os.Stdin},
 	}
 	if c.IsSet("below") {

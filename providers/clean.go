@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 var (
@@ -27,7 +25,7 @@ func clean(text string, wantObject bool) (string, error) {
 	switch {
 	case trimmed == "":
 		return "", errEmpty
-	case wantObject && trimmed[0] == '{' && gjson.Valid(trimmed):
+	case wantObject && trimmed[0] == '{' && json.Valid([]byte(trimmed)):
 		return trimmed, nil
 	case wantObject:
 		return findObject(trimmed)

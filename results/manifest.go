@@ -119,6 +119,8 @@ type Scorer struct {
 	// Fingerprint covers all that decides a score: model, settings, prompt and rubric.
 	Fingerprint string   `json:"fingerprint"`
 	Roles       []string `json:"roles,omitempty"`
+	// Context lists the fields of an episode that its model is shown.
+	Context []string `json:"context,omitempty"`
 	// Relative marks a pairwise judge: its scores are shares of a win over the other arm.
 	Relative   bool        `json:"relative,omitempty"`
 	Dimensions []Dimension `json:"dimensions"`

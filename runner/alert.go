@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/alert"
@@ -117,17 +115,13 @@ type Past struct {
 func PastOf(archive *results.Archive) Past {
 	var began Options
 	_ = json.Unmarshal(archive.Manifest.Options, &began)
-	p := Past{Offline: began.Offline}
+	p := Past{Offline: began.Offline, Slack: began.Slack}
 	if _, err := os.Stat(began.Dir); err == nil {
 		p.Dir = began.Dir
 	}
 	if _, err := os.Stat(archive.Path(results.SummaryFile)); err == nil {
 		r, err := archive.Report()
 		p.Ended = err == nil && r.Status == results.Complete
-	}
-	words := strings.Fields(strings.ReplaceAll(strings.Join(archive.Manifest.Command, " "), "--slack=", "--slack "))
-	if i := slices.Index(words, "--slack"); i >= 0 && i+1 < len(words) {
-		p.Slack = words[i+1]
 	}
 	return p
 }

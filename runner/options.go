@@ -54,6 +54,8 @@ type Options struct {
 	Gates     []string `json:"gates,omitempty"`
 	// Baseline names the run that no-regression gates compare with, in place of the other arm.
 	Baseline string `json:"baseline,omitempty"`
+	// Slack is "off", "test", "preview" or empty. It is kept for the command line, which posts.
+	Slack string `json:"slack,omitempty"`
 	// Like and Effect are for the plan of a dry run.
 	Like   string  `json:"-"`
 	Effect float64 `json:"-"`

@@ -3,6 +3,7 @@ by: [language, style]
 
 models:
   judge: {model: "openai:gpt-5.6-terra", temperature: 0, effort: medium}
+  embedding: openai:text-embedding-3-small
   critic: deepseek:deepseek-v4-pro
   writer: gemini:gemini-3.8-flash
   review: gemini:gemini-3.8-flash

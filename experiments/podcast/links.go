@@ -1,6 +1,7 @@
 package podcast
 
 import (
+	"encoding/json"
 	"iter"
 	"strings"
 
@@ -70,7 +71,7 @@ func isNested(v gjson.Result) bool { return v.IsObject() || v.IsArray() }
 // asJSON reports whether the text is a JSON object or list.
 func asJSON(text string) (gjson.Result, bool) {
 	v := gjson.Parse(text)
-	return v, isNested(v) && gjson.Valid(text)
+	return v, isNested(v) && json.Valid([]byte(text))
 }
 
 // members yields the keys and values of an object or list, in order.

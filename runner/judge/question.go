@@ -102,7 +102,7 @@ func (q question) ask(ctx context.Context, in score.Input, prompt string) (given
 // read accepts a reply only if every criterion has its evidence and a valid answer.
 func (q question) read(reply string) (map[string]finding, error) {
 	parsed := gjson.Parse(reply)
-	if !parsed.IsObject() || !gjson.Valid(reply) {
+	if !parsed.IsObject() || !json.Valid([]byte(reply)) {
 		return nil, errors.New("the reply is not a JSON object")
 	}
 	answers := parsed.Map()

@@ -26,7 +26,7 @@ func encode(v any) string {
 
 // structured decodes text that is a JSON object, list or truth value, and leaves other text alone.
 func structured(text string) any {
-	if v := gjson.Parse(text); (v.IsObject() || v.IsArray() || v.IsBool()) && gjson.Valid(text) {
+	if v := gjson.Parse(text); (v.IsObject() || v.IsArray() || v.IsBool()) && json.Valid([]byte(text)) {
 		return decode(v)
 	}
 	return text

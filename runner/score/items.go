@@ -3,6 +3,7 @@ package score
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ const itemsAtOnce = 32
 
 // Items splits a JSON list into the text of its items. Anything else is one item.
 func Items(output string) (items []string, isList bool) {
-	if !strings.HasPrefix(strings.TrimSpace(output), "[") || !gjson.Valid(output) {
+	if !strings.HasPrefix(strings.TrimSpace(output), "[") || !json.Valid([]byte(output)) {
 		return []string{output}, false
 	}
 	for _, item := range gjson.Parse(output).Array() {

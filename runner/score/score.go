@@ -106,7 +106,7 @@ func (s Scorer) Bind(models map[string]providers.Model) (Bound, error) {
 
 // Describe returns the scorer as archives record it.
 func (b Bound) Describe() results.Scorer {
-	return results.Scorer{Name: b.Name, Fingerprint: b.Fingerprint, Roles: b.Roles, Relative: b.Relative, Dimensions: b.Dimensions}
+	return results.Scorer{Name: b.Name, Fingerprint: b.Fingerprint, Roles: b.Roles, Context: b.Context, Relative: b.Relative, Dimensions: b.Dimensions}
 }
 
 // Apply scores one output. The scorer's errors and panics go into the record.

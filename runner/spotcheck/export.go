@@ -14,7 +14,6 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/report"
-	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/judge"
 )
@@ -120,9 +119,7 @@ func background(a *results.Archive, j *rubricJudge, chosen []*output, given []st
 	defer episodes.Close()
 	fields := given
 	if len(given) == 0 {
-		if fields, err = runner.JudgeContext(a, j.Fingerprint); err != nil {
-			return nil, fmt.Errorf("cannot tell which fields the judge saw: %w\nName them with --context FIELD", err)
-		}
+		fields = j.Context
 	}
 	index := map[string]int{}
 	for i := range episodes.Len() {
