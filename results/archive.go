@@ -98,6 +98,7 @@ func (a *Archive) SaveResults(t *Tally, r *Report) error {
 	return cmp.Or(
 		a.WriteFile(ScoresFile, t.WriteScores),
 		a.WriteFile(SummaryFile, func(w io.Writer) error { return WriteJSON(w, r) }),
+		a.saveExcerpt(r),
 	)
 }
 

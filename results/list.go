@@ -133,8 +133,9 @@ func (e *Entry) readArms(summaries, declared gjson.Result, dimension string) err
 		err := cmp.Or(pick(fields["name"], &arm.Name), pick(fields["label"], &arm.Label), pick(fields["failed"], &arm.Failed),
 			pick(named(fields["levels"], dimension), &arm.Level))
 		if err == nil && arm.Level != nil && i < len(arms) {
+			arm.Level.Worst = nil
 			scorer := named(arms[i].Get("scorers"), arm.Level.Scorer)
-			arm.Level.Worst, arm.scorer.Relative = nil, scorer.Get("relative").Bool()
+			arm.scorer.Relative = scorer.Get("relative").Bool()
 			err = pick(scorer.Get("roles"), &arm.scorer.Roles)
 		}
 		if err != nil {
@@ -161,25 +162,6 @@ func named(list gjson.Result, name string) (found gjson.Result) {
 func readFields(path string) (map[string]gjson.Result, error) {
 	data, err := readVersioned(path)
 	return gjson.ParseBytes(data).Map(), err
-}
-
-// readSummary goes to the journal for a run that has not ended.
-func readSummary(dir string) (map[string]gjson.Result, error) {
-	summary, err := readFields(filepath.Join(dir, SummaryFile))
-	if !errors.Is(err, fs.ErrNotExist) {
-		return summary, err
-	}
-	a, err := Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	r, err := a.Report()
-	if err != nil {
-		return nil, err
-	}
-	var text strings.Builder
-	err = WriteJSON(&text, r)
-	return gjson.Parse(text.String()).Map(), err
 }
 
 func pick[T any](field gjson.Result, v *T) error {
