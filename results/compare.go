@@ -163,7 +163,7 @@ func shared(a, b *armTally) []measure {
 
 // deltas compares the pairs on each measure, as one of several such groups of pairs.
 func (t *Tally) deltas(pairs []pair, measures []measure, groups int) (overall *Delta, dimensions []Delta) {
-	others := len(slices.DeleteFunc(slices.Clone(measures), func(m measure) bool { return m.Name == Overall }))
+	others := len(slices.DeleteFunc(slices.Clone(measures), func(m measure) bool { return m.Name == Overall || !m.scored(pairs) }))
 	dimensions = []Delta{}
 	for _, m := range measures {
 		o := t.Manifest.options(m.Dimension, others)

@@ -2,6 +2,7 @@ package results
 
 import (
 	"math"
+	"slices"
 
 	"github.com/exp/exp/stats"
 )
@@ -24,6 +25,13 @@ func (m measure) estimate(pairs []pair, ifAFailed, ifBFailed float64, o stats.Op
 		Dimension: m.Dimension, Scorer: m.scorer.Name, A: average(a), B: average(b),
 		Delta: Round(in.Mean), Low: low, High: high, N: len(a) + len(b), Verdict: m.Better.verdict(low, high),
 	}
+}
+
+// scored reports whether both sides have any score. A measure that applied to no
+// output gets no interval, and so takes no share of the error rate.
+func (m measure) scored(pairs []pair) bool {
+	return slices.ContainsFunc(pairs, func(p pair) bool { return !math.IsNaN(p.a.value(m.a, math.NaN())) }) &&
+		slices.ContainsFunc(pairs, func(p pair) bool { return !math.IsNaN(p.b.value(m.b, math.NaN())) })
 }
 
 // samples lists the scores of each side.
