@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Difference is how one run differs from another, arm by arm. In each
@@ -167,13 +169,9 @@ func unlikeJudges(before, after *Archive, arm string) error {
 	a, b := &before.Manifest, &after.Manifest
 	x, y := a.Arm(arm).judge(), b.Arm(arm).judge()
 	var differs []string
-	var flags string
 	for _, role := range y.Roles {
 		if was, now := a.Models[role].spelt(), b.Models[role].spelt(); was != now {
 			differs = append(differs, fmt.Sprintf("the role %s is %s in one and %s in the other", role, was, now))
-		}
-		if a.Models[role].String() != b.Models[role].String() && b.Models[role].Provider != "offline" {
-			flags += fmt.Sprintf(" --model %s=%s", role, b.Models[role])
 		}
 	}
 	if x.Name != y.Name {
@@ -181,16 +179,33 @@ func unlikeJudges(before, after *Archive, arm string) error {
 	} else if a.Inputs[RubricInput+x.Name] != b.Inputs[RubricInput+y.Name] {
 		differs = append(differs, "the text of the rubric "+x.Name+" differs")
 	}
-	older := before
+	older, newer := a, b
 	if a.Started.After(b.Started) {
-		older, flags = after, ""
+		older, newer = b, a
 	}
 	return fmt.Errorf("%s and %s cannot be compared, because different judges scored %s: %s (fingerprints %s and %s)\n%s%s%s",
 		a.ID, b.ID, arm, cmp.Or(strings.Join(differs, "; "), "the judge's instructions or the fields that it sees differ"),
-		x.Fingerprint, y.Fingerprint, wayOut, older.Manifest.ID, flags)
+		x.Fingerprint, y.Fingerprint, wayOut, older.ID, judgeFlags(older, newer, arm))
 }
 
-// RubricInput, before a rubric's name, is its key in [Manifest.Inputs].
+// judgeFlags are those that give the older run the judge of the newer.
+func judgeFlags(older, newer *Manifest, arm string) string {
+	var flags string
+	judge := newer.Arm(arm).judge()
+	for _, role := range judge.Roles {
+		if model := newer.Models[role]; model.Provider == "offline" {
+			flags = " --offline"
+		} else if model.String() != older.Models[role].String() {
+			flags += fmt.Sprintf(" --model %s=%s", role, model)
+		}
+	}
+	if was, now := gjson.GetBytes(older.Options, "rubric").Str, gjson.GetBytes(newer.Options, "rubric").Str; was != now {
+		flags += " --rubric " + cmp.Or(now, judge.Name)
+	}
+	return flags
+}
+
+// RubricInput comes before a rubric's name in the keys of [Manifest.Inputs].
 const RubricInput = "rubric "
 
 // judge is the scorer that gives the overall score, or else the first.

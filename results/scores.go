@@ -40,7 +40,7 @@ func (t *Tally) WriteScores(w io.Writer) error {
 func (t *Tally) writeArm(out *csv.Writer, arm *armTally) error {
 	records := make([][]string, len(arm.columns))
 	for i, c := range arm.columns {
-		records[i] = []string{"", Cell(arm.Name), Cell(c.Name), Cell(c.scorer.Name + "@" + c.scorer.Fingerprint), "", "", c.Scale.Text(), string(c.Better)}
+		records[i] = []string{"", Cell(arm.Name), Cell(c.Name), Cell(c.scorer.Name + "@" + c.scorer.Fingerprint), "", "", c.Text(), string(c.Better)}
 		records[i] = append(records[i], make([]string, len(t.Manifest.By))...)
 	}
 	for _, e := range arm.byEpisode() {
