@@ -156,8 +156,10 @@ func eachLine(path string, visit func(line []byte) error) (whole int64, err erro
 		return 0, nil, nil
 	})
 	for n := 1; lines.Scan(); n++ {
-		if err := visit(lines.Bytes()); err != nil {
-			return whole, fmt.Errorf("%s:%d: %w", path, n, err)
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			if err := visit(line); err != nil {
+				return whole, fmt.Errorf("%s:%d: %w", path, n, err)
+			}
 		}
 		whole += int64(len(lines.Bytes())) + 1
 	}

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"bytes"
 	"cmp"
 	"hash/maphash"
 	"slices"
@@ -113,7 +112,7 @@ func (a *Archive) marks(seed maphash.Seed) (map[uint64]string, error) {
 	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
 		record := gjson.ParseBytes(line)
 		id := episodeID(record)
-		marks[maphash.Bytes(seed, bytes.TrimSpace(line))] = id
+		marks[maphash.Bytes(seed, line)] = id
 		record.ForEach(func(field, value gjson.Result) bool {
 			// A number, or a text built on the id, may come round again in any export.
 			if text := value.String(); strings.ContainsFunc(text, unicode.IsLetter) && (len(text) > len(id)+12 || !strings.Contains(text, id)) {
