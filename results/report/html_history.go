@@ -82,14 +82,19 @@ func (m *markup) series(t table, points []results.Point) {
 	var breaks lines
 	for _, p := range points[1:] {
 		if p.Break != "" {
-			breaks = append(breaks, "Not comparable from "+p.ID+" on: "+p.Break)
+			breaks = append(breaks, "Break before "+p.ID+": "+p.Break+".")
 		}
+	}
+	if slices.ContainsFunc(points, tentative) {
+		breaks = append(breaks, "An open point is an offline or unfinished run.")
 	}
 	breaks.html(m)
 	m.put(`<details><summary>%s</summary>`, results.Plural(len(points), "run", "runs"))
 	t.htmlWith(m, func(row, column int) bool { return t.align[column] == 'p' || m.linkRun(t, row, column) })
 	m.put(`</details>`)
 }
+
+func tentative(p results.Point) bool { return p.Offline || p.Status != results.Complete }
 
 // trendChart spaces the runs evenly. No line crosses a break.
 func (m *markup) trendChart(points []results.Point) {
@@ -98,8 +103,7 @@ func (m *markup) trendChart(points []results.Point) {
 	x := func(i float64) string { return coordinate(left + width*(i+0.5)/float64(len(points))) }
 	y := func(v float64) string { return coordinate(top + height*(axis.Max-v)/max(axis.Max-axis.Min, 1e-9)) }
 	m.put(`<svg class="chart" viewBox="0 0 1110 214" role="img" aria-label="Means and 95%% intervals over time, as in the table below">`)
-	for i := range 5 {
-		v := results.Round(axis.Min + (axis.Max-axis.Min)*float64(i)/4)
+	for _, v := range ticks(axis.Min, axis.Max, scale.Step) {
 		m.put(`<path class="grid" d="M%s %sh%s"/>`, x(-0.5), y(v), coordinate(width))
 		m.put(`<text x="%s" y="%s" dx="-8" dy="4" text-anchor="end">%s</text>`, x(-0.5), y(v), value(scale, v))
 	}
@@ -113,7 +117,7 @@ func (m *markup) trendChart(points []results.Point) {
 	}
 	for i, p := range points {
 		at, fill := x(float64(i)), "solid"
-		if p.Offline || p.Status != results.Complete {
+		if tentative(p) {
 			fill = "open"
 		}
 		if (len(points)-1-i)%(len(points)/12+1) == 0 {

@@ -33,6 +33,19 @@ func spots(changes []results.Change, better results.Direction, grain float64) []
 	return all
 }
 
+// ticks marks an axis at its levels if it has a few, and otherwise in quarters.
+func ticks(low, high, step float64) []float64 {
+	parts := 4
+	if n := math.Round((high - low) / step); n >= 2 && n <= 6 {
+		parts = int(n)
+	}
+	values := make([]float64, parts+1)
+	for i := range values {
+		values[i] = results.Round(low + (high-low)*float64(i)/float64(parts))
+	}
+	return values
+}
+
 // movement plots each episode's overall score in B against that in A.
 func (m *markup) movement(c *results.Comparison, changes []results.Change) {
 	const left, top, width, height = 52, 14, 440, 230
@@ -47,8 +60,7 @@ func (m *markup) movement(c *results.Comparison, changes []results.Change) {
 	y := func(v float64) string { return coordinate(top + height*(high-v)/(high-low)) }
 	a, b := c.Contrast.A, c.Contrast.B
 	m.put(`<svg class="chart" viewBox="0 0 510 286" role="img" aria-label="Each episode's overall score in %s against %s">`, b, a)
-	for i := range 5 {
-		v := results.Round(low + (high-low)*float64(i)/4)
+	for _, v := range ticks(low, high, c.Overall.Step) {
 		m.put(`<path class="grid" d="M%s %sH%sM%s %sV%s"/>`, x(low), y(v), x(high), x(v), y(low), y(high))
 		m.put(`<text x="%s" y="%s" dy="17" text-anchor="middle">%s</text>`, x(v), y(low), number(v))
 		m.put(`<text x="%s" y="%s" dx="-8" dy="4" text-anchor="end">%s</text>`, x(low), y(v), number(v))

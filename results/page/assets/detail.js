@@ -7,7 +7,7 @@ const detail = {
   start() {
     addEventListener("hashchange", () => this.follow());
     $("episode").onclose = () => this.closed();
-    $("episode").onclick = (event) => event.target === $("episode") && $("episode").close();
+    $("episode").addEventListener("click", (event) => event.target === $("episode") && $("episode").close()); // on the backdrop
     $("close").onclick = () => $("episode").close();
     $("previous").onclick = () => this.step(-1);
     $("next").onclick = () => this.step(1);
