@@ -1,13 +1,11 @@
 package experiments
 
 import (
-	"context"
-
 	"github.com/exp/exp/runner"
 )
 
 // AA changes nothing, so whatever it shows is the judge's noise.
-type AA struct{}
+type AA struct{ runner.AsStored }
 
 func init() {
 	runner.Register(AA{}, runner.Spec{
@@ -15,9 +13,3 @@ func init() {
 		Stage: runner.FirstStage, LabelA: "as stored", LabelB: "as stored",
 	})
 }
-
-// A is the stored output.
-func (AA) A(_ context.Context, t *runner.Trial) (string, error) { return t.Stored() }
-
-// B is the stored output too.
-func (AA) B(_ context.Context, t *runner.Trial) (string, error) { return t.Stored() }

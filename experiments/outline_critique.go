@@ -12,14 +12,16 @@ import (
 // OutlineCritique asks whether a critique and a rewrite improve an outline.
 type OutlineCritique struct{}
 
+var (
+	critiqueStep = runner.Step{Name: "critique", Role: "critic", Prompt: "prompts/critique.md", Flag: "critique-prompt", Vars: []string{"outline"}}
+	rewriteStep  = runner.Step{Name: "rewrite", Role: "writer", Prompt: "prompts/rewrite.md", Flag: "rewrite-prompt", Vars: []string{"outline", "critique"}}
+)
+
 func init() {
 	runner.Register(OutlineCritique{}, runner.Spec{
 		Name: "outline_critique", Doc: "Critique the outline, then rewrite it.",
 		Stage: "outline", LabelA: "as stored", LabelB: "critiqued and rewritten",
-		StepsB: []runner.Step{
-			{Name: "critique", Role: "critic", Prompt: "prompts/critique.md", Flag: "critique-prompt", Vars: []string{"outline"}},
-			{Name: "rewrite", Role: "writer", Prompt: "prompts/rewrite.md", Flag: "rewrite-prompt", Vars: []string{"outline", "critique"}},
-		},
+		StepsB: []runner.Step{critiqueStep, rewriteStep},
 	})
 }
 

@@ -15,8 +15,8 @@ func init() {
 		Rubric: "answer",
 		StepsA: []runner.Step{{Name: "write", Role: "writer", Flag: "prompt-a"}},
 		StepsB: []runner.Step{{Name: "write", Role: "writer", Flag: "prompt-b"}},
-		Prepare: func(flags map[string]string, a, b *runner.Arm) error {
-			a.Label, b.Label = flags["prompt-a"], flags["prompt-b"]
+		Prepare: func(d *runner.Draft) error {
+			d.A.Label, d.B.Label = d.Flags["prompt-a"], d.Flags["prompt-b"]
 			return nil
 		},
 	})

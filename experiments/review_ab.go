@@ -23,11 +23,7 @@ func init() {
 
 // A is the script as its step's model reviews it.
 func (ReviewAB) A(ctx context.Context, t *runner.Trial) (string, error) {
-	script, err := t.Stored()
-	if err != nil {
-		return "", err
-	}
-	return t.Ask(ctx, "review", runner.Vars{"script": script})
+	return t.Revise(ctx, "review")
 }
 
 // B differs from A only in its step's role.

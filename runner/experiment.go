@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -35,6 +32,7 @@ type Spec struct {
 	// Name is what users type. Doc is one sentence.
 	Name, Doc string
 	// Stage is the default for --stage. It picks the rubric and [Trial.Stored].
+	// Without one, a project's only stage is taken.
 	Stage string
 	// Rubric is the default for --rubric, where there is no stage.
 	Rubric string
@@ -48,7 +46,7 @@ type Spec struct {
 	// Scorers score both arms beside the stage's judge and checks.
 	Scorers []score.Scorer
 	// Prepare, if set, may check the flags and adjust both arms before any call.
-	Prepare func(flags map[string]string, a, b *Arm) error
+	Prepare func(d *Draft) error
 }
 
 // A Step is one model call of a treatment.
@@ -100,11 +98,19 @@ func Register(e Experiment, spec Spec) {
 	if _, taken := experiments[spec.Name]; taken {
 		panic("exp: two experiments are named " + spec.Name)
 	}
-	if !validName.MatchString(spec.Name) {
-		panic(fmt.Sprintf("exp: the experiment name %q is not a lower-case word such as tighten_intro", spec.Name))
+	if err := CheckName(spec.Name); err != nil {
+		panic("exp: " + err.Error())
 	}
 	_, source, _, _ := runtime.Caller(1)
 	experiments[spec.Name] = registration{e, spec, source}
+}
+
+// CheckName refuses what cannot be an experiment's name.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("the experiment name %q is not a lower-case word such as tighten_intro", name)
+	}
+	return nil
 }
 
 // Experiments lists the registered experiments by name.
@@ -114,6 +120,19 @@ func Experiments() []Spec {
 		specs = append(specs, experiments[name].Spec)
 	}
 	return specs
+}
+
+// Revise is [Trial.Ask] with the stored output as each of the step's Vars.
+func (t *Trial) Revise(ctx context.Context, step string) (string, error) {
+	stored, err := t.Stored()
+	if err != nil {
+		return "", err
+	}
+	vars := Vars{}
+	for _, name := range t.arm.steps[step].Vars {
+		vars[name] = stored
+	}
+	return t.Ask(ctx, step, vars)
 }
 
 // UnknownExperiment is the error for a name that is not registered.
@@ -135,51 +154,17 @@ func planExperiment(s *Setup) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := Arm{Name: "A", Label: e.LabelA, Steps: e.StepsA, Treat: e.A}
-	b := Arm{Name: "B", Label: e.LabelB, Steps: e.StepsB, Treat: e.B}
-	stage, err := e.stage(s, slices.Concat(a.Steps, b.Steps))
-	if err != nil {
-		return nil, err
+	d := &Draft{
+		Setup: s,
+		A:     &Arm{Name: "A", Label: e.LabelA, Steps: slices.Clone(e.StepsA), Treat: e.A},
+		B:     &Arm{Name: "B", Label: e.LabelB, Steps: slices.Clone(e.StepsB), Treat: e.B},
 	}
-	scorers, err := s.Scorers(stage, data)
-	if err != nil {
-		return nil, err
-	}
-	a.Stored, a.Scorers = stage.Field, slices.Concat(scorers, e.Scorers)
-	b.Stored, b.Scorers = stage.Field, slices.Concat(scorers, e.Scorers)
 	if e.Prepare != nil {
-		if err := e.Prepare(s.Flags, &a, &b); err != nil {
+		if err := e.Prepare(d); err != nil {
 			return nil, err
 		}
 	}
-	plan := &Plan{Data: data, Arms: []Arm{a, b}, Contrasts: []results.Contrast{{A: a.Name, B: b.Name}}}
-	if s.Below != nil {
-		if stage.Field == "" {
-			return nil, errors.New("--below judges stored outputs; name their field with --stage")
-		}
-		plan.Selection = new(StoredArm(results.SelectionArm, stage.Field, scorers[0]))
-	}
-	return plan, nil
-}
-
-func (e registration) stage(s *Setup, steps []Step) (Stage, error) {
-	name := cmp.Or(s.Options.Stage, e.Stage)
-	if name != "" {
-		return s.Stage(name).with(s.Options), nil
-	}
-	// With no stage to go by, the judge is shown what the prompts were shown.
-	stage := Stage{}
-	stage.Rubric = e.Rubric
-	for _, step := range steps {
-		t, err := s.template(step)
-		if err != nil {
-			return stage, err
-		}
-		stage.inputs = append(stage.inputs, without(t.Names(), step.Vars)...)
-	}
-	slices.Sort(stage.inputs)
-	stage.inputs = slices.Compact(stage.inputs)
-	return stage.with(s.Options), nil
+	return d.plan(e.Spec, data)
 }
 
 // archiveSource keeps the text of an experiment that lives in the project, so

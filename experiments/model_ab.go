@@ -1,0 +1,16 @@
+package experiments
+
+import "github.com/exp/exp/runner"
+
+// ModelAB gives two models one prompt. Its arms differ only in their step's role.
+type ModelAB struct{ PromptAB }
+
+func init() {
+	runner.Register(ModelAB{}, runner.Spec{
+		Name: "model_ab", Doc: "Compare two models on one prompt file.",
+		Rubric: "answer", LabelA: "role writer", LabelB: "role challenger",
+		Flags:  []runner.Flag{{Name: "prompt", Usage: "prompt `FILE` for the roles writer and challenger", Required: true}},
+		StepsA: []runner.Step{{Name: "write", Role: "writer", Flag: "prompt"}},
+		StepsB: []runner.Step{{Name: "write", Role: "challenger", Flag: "prompt"}},
+	})
+}
