@@ -21,10 +21,14 @@ const (
 	exitIncomplete = 3
 )
 
-// Main runs the command line and exits.
+// Main runs the command line and exits. In a project, it first hands over to the
+// project's own program if the command needs it.
 func Main() {
-	app := newApp()
-	err := app.Run(flagsFirst(app.Commands, os.Args))
+	err := handOver()
+	if err == nil {
+		app := newApp()
+		err = app.Run(flagsFirst(app.Commands, os.Args))
+	}
 	status := 0
 	if err != nil {
 		status = exitUsage
