@@ -15,7 +15,7 @@ func init() { more = append(more, initCommand, newCommand) }
 
 // needProject lists the commands that may use a project's experiments or
 // scorers. No other command ever waits for a build.
-var needProject = []string{"run", "resume", "worker", "eval", "test", "calibrate", "serve"}
+var needProject = []string{"run", "resume", "worker", "eval", "rejudge", "test", "calibrate", "serve"}
 
 func handOver() error {
 	if len(os.Args) < 2 || !slices.Contains(needProject, os.Args[1]) {

@@ -23,7 +23,7 @@ type Experiment interface {
 	B(ctx context.Context, t *Trial) (string, error)
 }
 
-// FirstStage, as a [Spec.Stage], stands for the project's first stage.
+// FirstStage stands for the project's first stage in a [Spec.Stage].
 const FirstStage = "*"
 
 // A Spec declares what an experiment needs, so that all of it is checked, priced
