@@ -3,6 +3,7 @@ package results
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"math"
 	"os"
 	"slices"
@@ -74,19 +75,21 @@ func (t *Tally) EpisodeIDs(arms []string) []string {
 // GroupOf returns an episode's value of a field that the run is broken down by.
 func (t *Tally) GroupOf(id, field string) string { return t.groups[id][field] }
 
-// Changes lists each episode's score on both sides of a contrast. It is empty
-// unless the very same scorer gave the dimension in both arms.
-func (t *Tally) Changes(c Contrast, dimension string) []Change {
-	a, b := t.arms[c.A], t.arms[c.B]
-	if a == nil || b == nil {
-		return nil
-	}
-	for _, m := range shared(a, b) {
-		if m.Name == dimension {
-			return m.changes(pairUp(a.byEpisode(), b.byEpisode()), math.NaN(), math.NaN())
+// Changes yields each episode's score on both sides of a contrast, for each
+// dimension that the very same scorer gave in both arms.
+func (t *Tally) Changes(c Contrast) iter.Seq2[Dimension, []Change] {
+	return func(yield func(Dimension, []Change) bool) {
+		a, b := t.arms[c.A], t.arms[c.B]
+		if a == nil || b == nil {
+			return
+		}
+		pairs := pairUp(a.byEpisode(), b.byEpisode())
+		for _, m := range shared(a, b) {
+			if !yield(m.Dimension, m.changes(pairs, math.NaN(), math.NaN())) {
+				return
+			}
 		}
 	}
-	return nil
 }
 
 // Snapshot returns the journal's numbers and the report that goes with them,

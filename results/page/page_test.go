@@ -141,6 +141,16 @@ func TestAnEpisodeShowsEveryArmRepeatItemAndProblem(t *testing.T) {
 	tab.is(`[document.documentElement, document.querySelector("#episode-body")].some(e => e.scrollWidth > e.clientWidth)`, "false")
 }
 
+func TestThePageFollowsTheSystemsThemeUntilSwitched(t *testing.T) {
+	const background = `getComputedStyle(document.body).backgroundColor`
+	tab := open(t, saved(t, improved(t, t.TempDir(), 1, 0)))
+	tab.is(background, "rgb(247, 247, 245)")
+	tab.click("#theme")
+	tab.do(chromedp.Reload())
+	tab.is(background, "rgb(18, 20, 23)")
+	tab.is(`localStorage.clear()`, "undefined")
+}
+
 func TestASuiteListsItsFailingCasesFirst(t *testing.T) {
 	m := archivetest.Manifest(2, 2, "f")
 	checks := []results.Dimension{{Name: results.Overall, Scale: results.PassFail}, {Name: "polite", Scale: results.PassFail}}

@@ -15,8 +15,8 @@ import (
 // File is the name of the page in an archive.
 const File = "report.html"
 
-// textLimit is how many bytes of episodes' texts a report.html holds.
-const textLimit = 32 << 20
+// A report.html holds at most this many bytes of texts, of this many episodes.
+const textLimit, episodeLimit = 20 << 20, 10_000
 
 // runData is what the script knows of a run before it asks for any text.
 type runData struct {
@@ -61,13 +61,13 @@ func write(w io.Writer, dir string, t *results.Tally, r *results.Report, limit i
 		return err
 	}
 	defer root.Close()
-	texts, err := newIndex(root)
+	sheet, notice := report.NewSheet(t), ""
+	ids := sheet.ByInterest()[:min(len(sheet.Episodes), episodeLimit)]
+	texts, err := newIndex(root, ids...)
 	if err != nil {
 		return err
 	}
-	sheet, notice := report.NewSheet(t), ""
-	ids := texts.fit(sheet.ByInterest(), limit)
-	if len(ids) < len(sheet.Episodes) {
+	if ids = texts.fit(ids, limit); len(ids) < len(sheet.Episodes) {
 		notice = fmt.Sprintf("To stay quick, this file holds the texts of %s out of %d: failures, the largest movements and the lowest scores. exp view has them all.",
 			results.Plural(len(ids), "episode", "episodes"), len(sheet.Episodes))
 	}

@@ -29,9 +29,12 @@ type line struct {
 	size, source int32
 }
 
-// newIndex reads through the archive in dir.
-func newIndex(dir *os.Root) (index, error) {
-	x := index{}
+// newIndex reads through the archive in dir for the lines of some episodes.
+func newIndex(dir *os.Root, ids ...string) (index, error) {
+	x := make(index, len(ids))
+	for _, id := range ids {
+		x[id] = nil
+	}
 	for i := range sources {
 		if err := x.scan(dir, i); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -56,7 +59,9 @@ func (x index) scan(dir *os.Root, source int) error {
 	})
 	for offset := int64(0); lines.Scan(); offset += int64(len(lines.Bytes())) {
 		id := idIn(lines.Bytes(), sources[source].field)
-		x[id] = append(x[id], line{offset, int32(len(lines.Bytes())), int32(source)})
+		if found, wanted := x[id]; wanted {
+			x[id] = append(found, line{offset, int32(len(lines.Bytes())), int32(source)})
+		}
 	}
 	return lines.Err()
 }
@@ -96,7 +101,7 @@ func (x index) fit(ids []string, limit int) []string {
 // WriteTexts writes an episode's lines, each after a letter for its file: "e"
 // for the episode and "t" for a trial. No "<" is left in them.
 func WriteTexts(w io.Writer, dir *os.Root, id string) error {
-	x, err := newIndex(dir)
+	x, err := newIndex(dir, id)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,12 @@ func RunHTML(r *results.Report, t *results.Tally) template.HTML {
 	d.run(r)
 	for _, c := range r.Comparisons() {
 		d.drawDeltas(c)
-		d.drawMovement(c, t.Changes(c.Contrast, results.Overall))
+		for dimension, changes := range t.Changes(c.Contrast) {
+			if dimension.Name == results.Overall {
+				d.drawMovement(c, changes)
+				break
+			}
+		}
 	}
 	for _, arm := range r.Arms {
 		d.drawLevels(arm)

@@ -62,8 +62,8 @@ func NewSheet(t *results.Tally) *Sheet {
 		s.addArm(t, arm)
 	}
 	for _, contrast := range t.Manifest.Contrasts {
-		for _, d := range t.Dimensions(contrast.B) {
-			s.addChanges(contrast, d, t.Changes(contrast, d.Name))
+		for d, changes := range t.Changes(contrast) {
+			s.addChanges(contrast, d, changes)
 		}
 	}
 	s.Columns = slices.DeleteFunc(s.Columns, func(c *Column) bool { return len(c.Figures) == 0 })

@@ -40,8 +40,7 @@ function swapIn(page) {
   return page.body.hasAttribute("data-live");
 }
 
-addEventListener("DOMContentLoaded", () => {
-  if (!document.body.hasAttribute("data-live")) return;
+if (document.body.hasAttribute("data-live")) {
   $("live").textContent = "● live";
   setTimeout(refresh, 1500);
-});
+}

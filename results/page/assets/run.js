@@ -34,7 +34,8 @@ async function linesOf(id) {
     return response.text();
   }
   for (const script of document.querySelectorAll("script[data-episode]")) {
-    if (decodeURIComponent(script.dataset.episode.replaceAll("+", " ")) === id) return script.textContent;
+    const whole = script.nextSibling; // the browser may still be reading the file
+    if (whole && decodeURIComponent(script.dataset.episode.replaceAll("+", " ")) === id) return script.textContent;
   }
   if (document.readyState !== "loading") throw new Error("This file does not hold the texts of this episode. exp view has them all.");
   await new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
@@ -65,7 +66,8 @@ function languageOf(fields) {
   }
 }
 
-addEventListener("DOMContentLoaded", () => {
+// This runs once all the script's files have.
+queueMicrotask(() => {
   if (!$("run")) return;
   loadRun();
   table.start();
