@@ -11,7 +11,7 @@ import (
 
 // A Showing is how one arm did on one episode, over its repeats.
 type Showing struct {
-	// Scores follow [Tally.Dimensions], with NaN where there is none.
+	// Scores follow the dimensions of the arm's scorers, with NaN where there is none.
 	Scores []float64
 	// Trials counts those on record, of which the rest say how many went wrong.
 	Trials, Failed, Unscored, Unfinished int
@@ -49,15 +49,6 @@ func (t *Tally) Showing(arm, id string) Showing {
 		o.Scores[col] = e.value(col, math.NaN())
 	}
 	return o
-}
-
-// Dimensions lists all that an arm's scorers give.
-func (t *Tally) Dimensions(arm string) []Dimension {
-	var dimensions []Dimension
-	for _, c := range t.arms[arm].columns {
-		dimensions = append(dimensions, c.Dimension)
-	}
-	return dimensions
 }
 
 // EpisodeIDs lists, in order, the episodes that have a trial in any of the arms.

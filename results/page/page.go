@@ -28,6 +28,8 @@ type Page struct {
 	Live bool
 	// Body is markup made by html/template or by the report package.
 	Body template.HTML
+
+	run *runData
 }
 
 // A Link is an entry of a page's navigation.
@@ -71,8 +73,16 @@ func hash(text string) string {
 // Write prints the page.
 func (p Page) Write(w io.Writer) error {
 	a := loadAssets()
-	return a.templates.ExecuteTemplate(w, "frame.html", struct {
+	err := a.templates.ExecuteTemplate(w, "frame.html", struct {
 		Page
-		*assets
-	}{p, a})
+		Policy string
+		Style  template.CSS
+	}{p, a.Policy, a.Style})
+	if err == nil && p.run != nil {
+		err = p.run.write(w)
+	}
+	if err != nil {
+		return err
+	}
+	return a.templates.ExecuteTemplate(w, "script", a)
 }

@@ -138,7 +138,11 @@ func TestAnEpisodeShowsEveryArmRepeatItemAndProblem(t *testing.T) {
 	tab.shows(".problem", "Unscored by judge: cut off", "Failed: refused")
 
 	tab.do(chromedp.EmulateViewport(360, 700))
-	tab.is(`[document.documentElement, document.querySelector("#episode-body")].some(e => e.scrollWidth > e.clientWidth)`, "false")
+	tab.is(`[document.documentElement, ...document.querySelectorAll("#episode-body, .card:has(.axis)")].some(e => e.scrollWidth > e.clientWidth)`, "false")
+}
+
+func TestARunWithNoTrialsStillHasAPage(t *testing.T) {
+	open(t, saved(t, improved(t, t.TempDir(), 0, 3))).shows("#range", "No episodes")
 }
 
 func TestThePageFollowsTheSystemsThemeUntilSwitched(t *testing.T) {

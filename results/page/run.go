@@ -1,12 +1,14 @@
 package page
 
 import (
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
 	"os"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/report"
@@ -21,11 +23,18 @@ const textLimit, episodeLimit = 20 << 20, 10_000
 // runData is what the script knows of a run before it asks for any text.
 type runData struct {
 	*report.Sheet
-	ID        string             `json:"id"`
 	Arms      []results.Arm      `json:"arms"`
 	Contrasts []results.Contrast `json:"contrasts"`
 	// Texts is the address that an episode's id is added to, to fetch its texts.
 	Texts string `json:"texts,omitempty"`
+}
+
+// write streams the data, which a template would hold in memory several times.
+func (d *runData) write(w io.Writer) error {
+	fmt.Fprint(w, `<script id="run" type="application/json" data-refresh>`)
+	err := json.MarshalWrite(w, d, jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
+	fmt.Fprint(w, "</script>")
+	return err
 }
 
 // Run returns the viewer's page of a run. It fetches an episode's
@@ -36,18 +45,16 @@ func Run(t *results.Tally, r *results.Report, textsURL string) (Page, error) {
 
 func run(t *results.Tally, r *results.Report, sheet *report.Sheet, textsURL, notice string) (Page, error) {
 	m := t.Manifest
-	data, err := json.Marshal(runData{sheet, m.ID, m.Arms, m.Contrasts, textsURL}) // which escapes "<"
-	if err != nil {
-		return Page{}, err
-	}
 	var body strings.Builder
-	err = loadAssets().templates.ExecuteTemplate(&body, "run.html", struct {
+	err := loadAssets().templates.ExecuteTemplate(&body, "run.html", struct {
 		*results.Manifest
 		Summary template.HTML
-		Data    template.JS
 		Notice  string
-	}{m, report.RunHTML(r, t), template.JS(data), notice})
-	return Page{Title: m.ID, Live: r.Status == results.Running, Body: template.HTML(body.String())}, err
+	}{m, report.RunHTML(r, t), notice})
+	return Page{
+		Title: m.ID, Live: r.Status == results.Running, Body: template.HTML(body.String()),
+		run: &runData{sheet, m.Arms, m.Contrasts, textsURL},
+	}, err
 }
 
 // Save writes an archive's report.html.

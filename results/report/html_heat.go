@@ -55,11 +55,11 @@ func (m *markup) heatMap(corner string, groups []string, rows [][]tile, key stri
 }
 
 func (m *markup) tile(t tile, rowN int) {
-	m.put(`<td class="%s %s"><b>%s</b> <em>%s</em><small>%s</small>`, t.way, fmt.Sprintf("heat%.0f", math.Ceil(4*t.heat)), t.figure, t.word, t.interval)
+	m.put(`<td class="%s %s"><b>%s</b> <em>%s</em>`, t.way, fmt.Sprintf("heat%.0f", math.Ceil(4*t.heat)), t.figure, t.word)
 	if t.n != rowN {
-		m.put(`<small>n = %s</small>`, count(t.n))
+		m.put(` <em>n = %s</em>`, count(t.n))
 	}
-	m.put(`</td>`)
+	m.put(`<small>%s</small></td>`, t.interval)
 }
 
 // deltaMap shades a delta by its share of the scale, and keeps the full colour for verdicts.

@@ -66,6 +66,9 @@ func NewSheet(t *results.Tally) *Sheet {
 			s.addChanges(contrast, d, changes)
 		}
 	}
+	for _, c := range s.Columns {
+		c.index = nil
+	}
 	s.Columns = slices.DeleteFunc(s.Columns, func(c *Column) bool { return len(c.Figures) == 0 })
 	return s
 }
@@ -95,15 +98,18 @@ func (c *Column) spell(row int, f Figure, text func(float64) string) {
 
 func (s *Sheet) addArm(t *results.Tally, arm string) {
 	var scores []*Column
-	for _, d := range t.Dimensions(arm) {
-		scores = append(scores, s.column("score", arm, d))
+	var spellings []func(float64) string
+	for _, scorer := range t.Manifest.Arm(arm).Scorers {
+		for _, d := range scorer.Dimensions {
+			scores, spellings = append(scores, s.column("score", arm, d)), append(spellings, scoreWords(d, scorer.Relative))
+		}
 	}
 	var none results.Dimension
 	costs, times, problems := s.column("cost", arm, none), s.column("latency", arm, none), s.column("problem", arm, none)
 	for row, id := range s.Episodes {
 		o := t.Showing(arm, id)
 		for i, c := range scores {
-			c.spell(row, Figure{Value: o.Scores[i]}, c.score)
+			c.spell(row, Figure{Value: o.Scores[i]}, spellings[i])
 		}
 		if o.Usage.Calls > 0 && o.Usage.Cost != nil {
 			costs.spell(row, Figure{Value: *o.Usage.Cost}, USD)
@@ -117,11 +123,15 @@ func (s *Sheet) addArm(t *results.Tally, arm string) {
 	}
 }
 
-func (c *Column) score(v float64) string {
-	if c.Dimension.Scale == results.PassFail && c.Dimension.Better == results.Higher && (v == 0 || v == 1) {
-		return []string{"fail", "pass"}[int(v)]
+// scoreWords spells a score as a word where its scale has one.
+func scoreWords(d results.Dimension, relative bool) func(float64) string {
+	var words map[float64]string
+	if relative {
+		words = map[float64]string{0: "loss", 0.5: "tie", 1: "win"}
+	} else if d.Scale == results.PassFail && d.Better == results.Higher {
+		words = map[float64]string{0: "fail", 1: "pass"}
 	}
-	return number(v)
+	return func(v float64) string { return cmp.Or(words[v], number(v)) }
 }
 
 // problem names the gravest thing that went wrong.

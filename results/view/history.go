@@ -76,11 +76,12 @@ func (s *server) dimensions(entries []results.Entry) []string {
 	if err != nil {
 		return names
 	}
-	tally := results.NewTally(&a.Manifest)
 	for _, arm := range a.Manifest.Arms {
-		for _, d := range tally.Dimensions(arm.Name) {
-			if !slices.Contains(names, d.Name) {
-				names = append(names, d.Name)
+		for _, scorer := range arm.Scorers {
+			for _, d := range scorer.Dimensions {
+				if !slices.Contains(names, d.Name) {
+					names = append(names, d.Name)
+				}
 			}
 		}
 	}

@@ -4,9 +4,6 @@ let run;
 
 function loadRun() {
   run = JSON.parse($("run").textContent);
-  run.columns ??= [];
-  run.episodes ??= [];
-  run.contrasts ??= [];
   run.rows = new Map(run.episodes.map((id, row) => [id, row]));
 }
 

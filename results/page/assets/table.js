@@ -62,7 +62,7 @@ const table = {
     if (chosen) return { view: chosen, sign: this.sort.sign };
     const of = (kind) => this.views.find((v) => v.column?.kind === kind);
     const view = of("change") ?? of("score") ?? this.views[0];
-    return { view, sign: view.column?.dimension.better === "lower" ? -1 : 1 };
+    return { view, sign: view.column?.dimension?.better === "lower" ? -1 : 1 };
   },
 
   comparer() {
