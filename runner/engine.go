@@ -175,6 +175,9 @@ func (e *engine) record(trials ...*results.Trial) {
 			e.pool.Halt(e.stopped)
 		} else if t.Unfinished == "" && e.progress.Total > 0 {
 			e.watch(t)
+			if e.Trial != nil {
+				e.Trial(&e.archive.Manifest, t)
+			}
 			e.progress.Done++
 			e.progress.Cost = e.pool.Spent()
 			e.Progress(e.progress)

@@ -80,6 +80,9 @@ type Session struct {
 	// Notice and Progress are never called concurrently.
 	Notice   func(string)
 	Progress func(Progress)
+	// Trial, if set, is given each finished trial once it is on disk. It must not
+	// block, nor change the trial.
+	Trial func(*results.Manifest, *results.Trial)
 }
 
 // Progress tells how far one phase of a run has come.
