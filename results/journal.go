@@ -34,6 +34,13 @@ type Journal struct {
 // OpenJournal claims the archive for this process, passes the trials that it
 // already holds to replay, and drops what an earlier attempt derived from them.
 func (a *Archive) OpenJournal(replay func(*Trial) error) (*Journal, error) {
+	if a.Manifest.Kind == Traces {
+		return nil, fmt.Errorf("%s holds traces, and only the process that began it adds to it", a.Manifest.ID)
+	}
+	return a.openJournal(replay)
+}
+
+func (a *Archive) openJournal(replay func(*Trial) error) (*Journal, error) {
 	lock := flock.New(a.Path(lockFile), flock.SetPermissions(0o666))
 	// A reader holds the lock for a moment, to see whether the run is live.
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
@@ -99,6 +106,9 @@ func (a *Archive) running() bool {
 // Tally reads the journal's numbers.
 func (a *Archive) Tally() (*Tally, error) {
 	t := NewTally(&a.Manifest)
+	if a.Manifest.Kind == Traces {
+		return t, a.eachTrace(t.Add)
+	}
 	_, err := a.scan(t.Add)
 	return t, err
 }

@@ -1,6 +1,9 @@
 package results
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A Key identifies a trial within its run.
 type Key struct {
@@ -26,6 +29,15 @@ type Trial struct {
 	// Calls are those that made the output; each scoring has its own.
 	Calls    []Call    `json:"calls,omitempty"`
 	Scorings []Scoring `json:"scorings,omitempty"`
+
+	// Time is when a trace's call began, or when an amendment was made.
+	Time time.Time `json:"time,omitzero"`
+	// Inputs is a trace's arguments, as a JSON object.
+	Inputs json.RawMessage `json:"inputs,omitempty"`
+	// Guardrails lists, in order, each time that a guardrail did not simply pass a trace.
+	Guardrails []Intervention `json:"guardrails,omitempty"`
+	// Span is the W3C traceparent of the span that a trace was made from.
+	Span string `json:"span,omitempty"`
 }
 
 // A Scoring is what one scorer made of one output.
