@@ -12,6 +12,7 @@ import (
 
 	_ "github.com/exp/exp/experiments" // registers the built-in experiments
 	"github.com/exp/exp/results/report"
+	"github.com/exp/exp/runner/postgres"
 )
 
 // Exit statuses. Any other error is bad usage or input, before any spending.
@@ -38,7 +39,7 @@ func Main() {
 	}
 	if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			fmt.Fprintln(os.Stderr, "exp:", report.Printable(line))
+			fmt.Fprintln(os.Stderr, "exp:", report.Printable(postgres.Redact(line)))
 		}
 	}
 	os.Exit(status)

@@ -13,6 +13,7 @@ import (
 	"github.com/exp/exp/results/report"
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/temporal"
 )
 
 // shared returns flags that mean the same in every command. Each call makes new
@@ -78,6 +79,8 @@ func sharedFlag(name string) cli.Flag {
 		return text("hold no-regression against this archived `RUN`")
 	case "results":
 		return text("the folder `DIR` of archives (default: results)")
+	case "temporal":
+		return text("spread the trials over exp workers, through the Temporal server at `ADDRESS`")
 	case "slack":
 		return text("post nothing, a labelled test, or only show the message: `off|test|preview`")
 	case "format":
@@ -100,7 +103,7 @@ func options(c *cli.Context) (runner.Options, error) {
 			return runner.Options{}, fmt.Errorf("--%s must be above 0", name)
 		}
 	}
-	for _, name := range []string{"data", "stage", "rubric", "results", "baseline"} {
+	for _, name := range []string{"data", "stage", "rubric", "results", "baseline", "temporal"} {
 		if c.IsSet(name) && c.String(name) == "" {
 			return runner.Options{}, fmt.Errorf("--%s is empty", name)
 		}
@@ -115,8 +118,8 @@ func options(c *cli.Context) (runner.Options, error) {
 		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
 		Pairwise: c.Bool("pairwise"), StopEarly: c.Bool("stop-early"), Margin: c.Float64("margin"),
 		Gates: c.StringSlice("gate"), Baseline: c.String("baseline"), Like: c.String("like"), Effect: c.Float64("effect"),
-		Slack:   strings.ToLower(c.String("slack")),
-		Session: runner.Session{Results: c.String("results"), Command: append([]string{"exp"}, os.Args[1:]...), Stdin: os.Stdin},
+		Slack: strings.ToLower(c.String("slack")), Temporal: c.String("temporal"),
+		Session: runner.Session{Results: c.String("results"), Command: append([]string{"exp"}, os.Args[1:]...), Stdin: os.Stdin, Dial: temporal.Dial},
 	}
 	if c.IsSet("below") {
 		o.Below = new(c.Float64("below"))

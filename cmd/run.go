@@ -44,7 +44,7 @@ func listExperiments(c *cli.Context) error {
 
 func experimentCommand(spec runner.Spec) *cli.Command {
 	command := &cli.Command{Name: spec.Name, Usage: spec.Doc}
-	common := engineFlags("data", "stage", "rubric", "context", "below", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline")
+	common := engineFlags("data", "stage", "rubric", "context", "below", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline", "temporal")
 	for _, f := range spec.AllFlags() {
 		if slices.ContainsFunc(common, func(c cli.Flag) bool { return c.Names()[0] == f.Name }) {
 			command.SkipFlagParsing = true
@@ -76,7 +76,7 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 func resumeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "resume", Usage: "finish a run that was cut short", ArgsUsage: "RUN",
-		Flags: shared("max-cost", "concurrency", "slack", "results", "format"),
+		Flags: shared("max-cost", "concurrency", "temporal", "slack", "results", "format"),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {

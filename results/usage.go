@@ -1,6 +1,9 @@
 package results
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Usage adds up model calls.
 type Usage struct {
@@ -64,6 +67,21 @@ func UsageOf(calls []Call) Usage {
 		m.count(&calls[i])
 	}
 	return m.usage()
+}
+
+// Charge is what a budget counts, in US dollars, for the trials' calls.
+func Charge(trials []*Trial) float64 {
+	var m meter
+	for _, t := range trials {
+		calls := t.Calls
+		for _, s := range t.Scorings {
+			calls = slices.Concat(calls, s.Calls)
+		}
+		for i := range calls {
+			m.pay(&calls[i])
+		}
+	}
+	return float64(m.nanoUSD) / 1e9
 }
 
 // Round drops the noise of floating-point sums, so that equal scores tie and a

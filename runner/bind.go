@@ -24,6 +24,7 @@ type job struct {
 	arms      []*arm
 	contrasts []results.Contrast
 	models    map[string]providers.Model
+	remote    *remote // nil for a run on this machine
 	gates     []results.Gate
 	baseline  *results.Archive // nil without --baseline
 }

@@ -21,7 +21,9 @@ const interrupted = "interrupted"
 
 // An engine hands out a job's trials and records them.
 type engine struct {
-	*bench
+	*job
+	executor
+	pool    *providers.Pool
 	archive *results.Archive
 	journal *results.Journal
 	workers int
@@ -35,6 +37,15 @@ type engine struct {
 	// barren counts, by arm, the trials without a score; -1 once one has had a score.
 	barren  map[string]int
 	stopped string // why no more trials start
+}
+
+// An executor carries out trials: a bench here, or workers elsewhere.
+type executor interface {
+	carryOut(ctx context.Context, arms []*arm, e dataset.Episode, records []*results.Trial, made func(results.Trial)) error
+	// spent is what the budget has counted, in US dollars.
+	spent() float64
+	// halt starts no more work, and lets what is under way end.
+	halt(why string)
 }
 
 // A task is one episode through one arm or, to be judged pairwise, through both.
@@ -69,7 +80,7 @@ func (e *engine) trials(ctx context.Context, phase string, data *dataset.Set, ar
 		return
 	}
 	total := data.Len() * repeats * len(arms)
-	e.progress = Progress{Phase: phase, Done: total - len(todo)*together, Total: total, Cost: e.pool.Spent()}
+	e.progress = Progress{Phase: phase, Done: total - len(todo)*together, Total: total, Cost: e.spent()}
 	e.Progress(e.progress)
 	next := func() (t task, ok bool) {
 		e.mu.Lock()
@@ -172,14 +183,14 @@ func (e *engine) record(trials ...*results.Trial) {
 		}
 		if err != nil {
 			e.stopped = cmp.Or(e.stopped, "the archive cannot be written: "+err.Error())
-			e.pool.Halt(e.stopped)
+			e.halt(e.stopped)
 		} else if t.Unfinished == "" && e.progress.Total > 0 {
 			e.watch(t)
 			if e.Trial != nil {
 				e.Trial(&e.archive.Manifest, t)
 			}
 			e.progress.Done++
-			e.progress.Cost = e.pool.Spent()
+			e.progress.Cost = e.spent()
 			e.Progress(e.progress)
 		}
 	}
@@ -215,7 +226,7 @@ func (e *engine) countWorkers() int {
 	}
 	if e.MaxCost > 0 && !e.Offline {
 		if est, err := e.estimate(e.pool); err == nil && est.Usage.Cost != nil && *est.Usage.Cost > e.MaxCost {
-			affordable := (e.MaxCost - e.pool.Spent()) / *est.Usage.Cost * float64(est.Trials)
+			affordable := (e.MaxCost - e.spent()) / *est.Usage.Cost * float64(est.Trials)
 			workers = min(workers, max(int(affordable), len(e.arms)))
 		}
 	}

@@ -45,6 +45,9 @@ type Spec struct {
 	Flags []Flag
 	// Scorers score both arms beside the stage's judge and checks.
 	Scorers []score.Scorer
+	// RunsFlags marks an experiment that runs or contacts what its flags name. A
+	// worker takes it only when told to, or whoever reaches Temporal could run anything.
+	RunsFlags bool
 	// Prepare, if set, may check the flags and adjust both arms before any call.
 	Prepare func(d *Draft) error
 }

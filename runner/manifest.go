@@ -21,6 +21,9 @@ const offlineNotice = "Offline: rule-based stand-ins wrote and judged, so this s
 func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manifest, error) {
 	m := j.describe()
 	m.Token, m.Git = rand.Text(), gitState(ctx, j.Dir)
+	for _, model := range j.models {
+		pool.Knows(model.Provider) // so that it learns the key of a provider named only in the environment
+	}
 	for _, word := range j.Command {
 		m.Command = append(m.Command, pool.Redact(word))
 	}

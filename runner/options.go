@@ -6,6 +6,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -54,6 +55,8 @@ type Options struct {
 	Gates     []string `json:"gates,omitempty"`
 	// Baseline names the run that no-regression gates compare with, in place of the other arm.
 	Baseline string `json:"baseline,omitempty"`
+	// Temporal is the address of the server through which workers get the trials.
+	Temporal string `json:"temporal,omitempty"`
 	// Slack is "off", "test", "preview" or empty. It is kept for the command line, which posts.
 	Slack string `json:"slack,omitempty"`
 	// Like and Effect are for the plan of a dry run.
@@ -77,6 +80,8 @@ type Session struct {
 	// Stop, once closed, starts no more calls but lets those in flight end, so
 	// that none is paid for twice. Cancelling the context abandons them.
 	Stop <-chan struct{}
+	// Dial connects to the cluster that Options.Temporal names: see package temporal.
+	Dial func(ctx context.Context, address string) (Cluster, error)
 	// Notice and Progress are never called concurrently.
 	Notice   func(string)
 	Progress func(Progress)

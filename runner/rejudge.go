@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
@@ -41,15 +40,11 @@ func RejudgeOptions(archive *results.Archive, o Options) (Options, error) {
 // scored, which the engine finishes as it would on resume. It returns as [Run] does.
 func Rejudge(ctx context.Context, o Options) (*results.Report, error) {
 	return withJob(o, nil, func(j *job) (*results.Report, error) {
-		pool := providers.NewPool(j.poolConfig())
-		if err := j.checkModels(pool, true); err != nil {
-			return nil, err
-		}
 		source, err := results.Open(j.Data)
 		if err != nil {
 			return nil, err
 		}
-		archive, err := j.createArchive(ctx, pool)
+		archive, err := j.begin(ctx)
 		if err != nil {
 			return nil, err
 		}

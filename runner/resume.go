@@ -15,7 +15,7 @@ import (
 )
 
 // Resume finishes a run with the options that it began with. Of o, only the
-// Session counts, and MaxCost and Concurrency where they are set. It returns
+// Session counts, and MaxCost, Concurrency and Temporal where they are set. It returns
 // as [Run] does; a run that is already complete just gives its report.
 func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.Report, error) {
 	if _, err := os.Stat(archive.Path(results.SummaryFile)); err == nil {
@@ -30,6 +30,7 @@ func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.
 	began.Session = o.Session
 	began.Stdin = nil
 	began.MaxCost, began.Concurrency = cmp.Or(o.MaxCost, began.MaxCost), cmp.Or(o.Concurrency, began.Concurrency)
+	began.Temporal = cmp.Or(o.Temporal, began.Temporal)
 	if _, err := os.Stat(began.Dir); err != nil {
 		began.Dir = o.Dir // the project has moved
 	}
@@ -38,15 +39,14 @@ func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.
 			return nil, fmt.Errorf("%s cannot be resumed, because this changed since it began: %s. Restore it, or start a new run: calls that are the same come from the cache",
 				archive.Manifest.ID, strings.Join(changed, ", "))
 		}
-		if err := j.checkModels(providers.NewPool(j.poolConfig()), true); err != nil {
+		pool := providers.NewPool(j.poolConfig())
+		now, err := j.manifest(ctx, pool)
+		if err != nil {
 			return nil, err
 		}
-		if o.MaxCost > 0 {
-			options, err := json.Marshal(j.Options)
-			if err != nil {
-				return nil, err
-			}
-			archive.Manifest.Options = options // the new cap holds for later resumes too
+		archive.Manifest.Options = now.Options // a new cap holds for later resumes too
+		if err := j.ready(ctx, pool, archive.Manifest); err != nil {
+			return nil, err
 		}
 		return j.execute(ctx, archive)
 	})

@@ -25,11 +25,7 @@ const privateCache = ".calls"
 // and no error. Both are returned if the archive could not be finished.
 func Run(ctx context.Context, o Options) (*results.Report, error) {
 	return withJob(o, nil, func(j *job) (*results.Report, error) {
-		pool := providers.NewPool(j.poolConfig())
-		if err := j.checkModels(pool, true); err != nil {
-			return nil, err
-		}
-		archive, err := j.createArchive(ctx, pool)
+		archive, err := j.begin(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -47,6 +43,11 @@ func withJob[T any](o Options, resumed *results.Archive, use func(*job) (*T, err
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if j.remote != nil {
+			j.remote.cluster.Close()
+		}
+	}()
 	return use(j)
 }
 
@@ -63,8 +64,22 @@ func (j *job) resultsDir() string {
 	return Relative(j.Config.ResultsDir())
 }
 
-func (j *job) createArchive(ctx context.Context, pool *providers.Pool) (*results.Archive, error) {
+// ready checks that the calls can be made: with the keys here, or by a worker with its own.
+func (j *job) ready(ctx context.Context, pool *providers.Pool, m results.Manifest) (err error) {
+	if j.Temporal == "" {
+		return j.checkModels(pool, true)
+	}
+	j.remote, err = j.connect(ctx, m)
+	return err
+}
+
+// begin makes the last checks, and then the run's archive.
+func (j *job) begin(ctx context.Context) (*results.Archive, error) {
+	pool := providers.NewPool(j.poolConfig())
 	m, err := j.manifest(ctx, pool)
+	if err == nil {
+		err = j.ready(ctx, pool, m)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +112,7 @@ func (j *job) execute(ctx context.Context, archive *results.Archive) (*results.R
 	go func() {
 		select {
 		case <-j.Stop:
-			e.pool.Halt(interrupted)
+			e.halt(interrupted)
 		case <-ended:
 		}
 	}()
@@ -133,8 +148,12 @@ func (j *job) newEngine(archive *results.Archive) (*engine, error) {
 	if j.NoCache || c.CacheDir == "" {
 		c.CacheDir = archive.Path(privateCache)
 	}
-	e.bench = j.newBench(c)
-	e.workers = e.countWorkers()
+	bench := j.newBench(c)
+	if e.job, e.executor, e.pool = j, bench, bench.pool; j.remote != nil {
+		e.executor, e.workers, j.remote.paid = j.remote, j.remote.window, c.Spent
+	} else {
+		e.workers = e.countWorkers()
+	}
 	return e, nil
 }
 
@@ -150,7 +169,7 @@ func (e *engine) finish() (*results.Report, error) {
 	r := e.tally.Report()
 	e.baselineGates(r)
 	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
-	if over := e.pool.Spent() - e.MaxCost; e.MaxCost > 0 && over > 1e-9 {
+	if over := e.spent() - e.MaxCost; e.MaxCost > 0 && over > 1e-9 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Calls in flight passed the budget of %s by %s.", report.USD(e.MaxCost), report.USD(over)))
 	}
 	if r.Status == results.Complete {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
@@ -25,9 +26,11 @@ type Setup struct {
 	Options
 	Config *config.Config
 
-	defaults *config.Config   // the example's
-	files    fs.FS            // the experiment's
-	resumed  *results.Archive // nil for a new run
+	defaults *config.Config    // the example's
+	files    fs.FS             // the experiment's
+	resumed  *results.Archive  // nil for a new run
+	sent     *Job              // nil except on a worker
+	own      map[string][]byte // the user's files that were read
 	inputs   map[string]string
 	dataset  results.Dataset
 	opened   []*dataset.Set
@@ -37,7 +40,7 @@ func newSetup(o Options, resumed *results.Archive) (*Setup, error) {
 	if err := o.complete(); err != nil {
 		return nil, err
 	}
-	s := &Setup{Options: o, resumed: resumed, inputs: map[string]string{}}
+	s := &Setup{Options: o, resumed: resumed, inputs: map[string]string{}, own: map[string][]byte{}}
 	var err error
 	if s.Config, err = config.Load(o.Dir); err != nil {
 		return nil, err
@@ -137,7 +140,7 @@ func (s *Setup) completeFlags(declared []Flag) error {
 
 // read looks for a file in the project, then among the experiment's and the example's.
 func (s *Setup) read(path string) (data []byte, builtIn bool, err error) {
-	data, err = os.ReadFile(Relative(s.Config.Path(path)))
+	data, err = s.readOwn(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		for _, files := range []fs.FS{s.files, example.Files} {
 			if files == nil {
@@ -149,6 +152,24 @@ func (s *Setup) read(path string) (data []byte, builtIn bool, err error) {
 		}
 	}
 	return data, false, err
+}
+
+// readOwn reads a file of the user's. A worker has only those that it was sent.
+func (s *Setup) readOwn(path string) ([]byte, error) {
+	portable := strings.TrimPrefix(path, s.Dir)
+	if s.sent != nil {
+		for _, name := range []string{portable, path} {
+			if data, ok := s.sent.Files[name]; ok {
+				return data, nil
+			}
+		}
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}
+	data, err := os.ReadFile(Relative(s.Config.Path(path)))
+	if err == nil {
+		s.own[portable], s.own[path] = data, data
+	}
+	return data, err
 }
 
 // template reads and archives a step's prompt.

@@ -58,6 +58,9 @@ type bench struct {
 	client providers.Client
 }
 
+func (b *bench) spent() float64  { return b.pool.Spent() }
+func (b *bench) halt(why string) { b.pool.Halt(why) }
+
 // carryOut fills in one episode's record for each arm, keeping any output that a
 // record already has. It passes each new output to made. An error is an interruption.
 func (b *bench) carryOut(ctx context.Context, arms []*arm, e dataset.Episode, records []*results.Trial, made func(results.Trial)) error {
@@ -131,9 +134,9 @@ func (b *bench) treat(ctx context.Context, a *arm, e dataset.Episode, record *re
 }
 
 // halted keeps treatments that make no model call from starting after a stop.
-func (b *bench) halted(ctx context.Context) error {
+func (j *job) halted(ctx context.Context) error {
 	select {
-	case <-b.Stop:
+	case <-j.Stop:
 		return &providers.Error{Kind: providers.Halted, Message: interrupted}
 	default:
 		return context.Cause(ctx)

@@ -1,0 +1,171 @@
+package temporal
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner"
+)
+
+// cutShort is the type of the failure that carries an interrupted outcome.
+const cutShort = "CutShort"
+
+// jobWorkflow has one worker check the job, and keeps it as its result for the others.
+func jobWorkflow(ctx workflow.Context, job runner.Job) (runner.Job, error) {
+	// A local activity needs no slot, and all of those may be busy for hours.
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: patience, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1}})
+	return job, workflow.ExecuteLocalActivity(ctx, "Check", job).Get(ctx, nil)
+}
+
+func taskWorkflow(ctx workflow.Context, job string, task runner.Task) (outcome runner.Outcome, err error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: 24 * time.Hour, HeartbeatTimeout: silence, WaitForCancellation: true,
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: maxAttempts},
+	})
+	if err = workflow.ExecuteActivity(ctx, "Do", job, task).Get(ctx, &outcome); err == nil && outcome.Interruption != nil {
+		err = temporal.NewApplicationError(outcome.Interruption.Message, cutShort, outcome)
+	}
+	return outcome, err
+}
+
+// Serve takes tasks until stop is closed, then lets those in hand end, or abandons
+// them when ctx does. It calls ready once it is polling, with its program's hash.
+func Serve(ctx context.Context, stop <-chan struct{}, address string, w runner.Worker, ready func(code string)) error {
+	c, err := connect(ctx, address, w.Concurrency)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	// Workflows are too short to be worth keeping, and a dead worker would hold on to its own.
+	worker.SetStickyWorkflowCacheSize(0)
+	acts := &activities{worker: w, connection: c, alive: ctx, stations: map[string]*station{}}
+	main := worker.New(c.Client, c.queue(), worker.Options{
+		MaxConcurrentActivityExecutionSize: w.Concurrency, MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: min(w.Concurrency, 8),
+		WorkerStopTimeout: 24 * time.Hour, DeadlockDetectionTimeout: time.Minute, MaxHeartbeatThrottleInterval: silence / 4,
+	})
+	main.RegisterWorkflow(jobWorkflow)
+	main.RegisterWorkflow(taskWorkflow)
+	main.RegisterActivity(acts)
+	presence := worker.New(c.Client, lobby, worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityTaskPollers: 1})
+	presence.RegisterActivityWithOptions(func() error { return nil }, activity.RegisterOptions{Name: "Nothing"})
+	for _, each := range []worker.Worker{main, presence} {
+		if err := each.Start(); err != nil {
+			return err
+		}
+		defer each.Stop()
+	}
+	ready(c.code)
+	select {
+	case <-stop:
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+type activities struct {
+	worker     runner.Worker
+	connection connection
+	alive      context.Context
+
+	mu       sync.Mutex
+	stations map[string]*station // by job
+}
+
+type station struct {
+	*runner.Station
+	used time.Time
+}
+
+// Check refuses a job that this worker cannot do.
+func (a *activities) Check(job runner.Job) error {
+	_, err := a.worker.Prepare(job)
+	return refusal(err)
+}
+
+func refusal(err error) error {
+	if err == nil {
+		return nil
+	}
+	host, _ := os.Hostname() // only a label
+	return temporal.NewNonRetryableApplicationError(fmt.Sprintf("the worker on %s: %v", host, err), "Refused", nil)
+}
+
+// Do carries out a task. One that has started is paid for, so it ignores the coordinator's stop.
+func (a *activities) Do(ctx context.Context, job string, task runner.Task) (runner.Outcome, error) {
+	work, done := context.WithCancel(a.alive)
+	defer done()
+	go func() {
+		for beat := time.Tick(silence / 4); ; activity.RecordHeartbeat(ctx) {
+			select {
+			case <-work.Done():
+				return
+			case <-beat:
+			}
+		}
+	}()
+	s, err := a.station(work, job)
+	if err != nil {
+		return runner.Outcome{}, err
+	}
+	outcome, err := s.Do(work, task)
+	outcome.Lost = int(activity.GetInfo(ctx).Attempt) - 1
+	return fit(outcome), err
+}
+
+// station fetches and prepares each job once, and forgets it after an idle hour.
+func (a *activities) station(ctx context.Context, id string) (*runner.Station, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stations[id] == nil {
+		for id, s := range a.stations {
+			if time.Since(s.used) > time.Hour {
+				delete(a.stations, id)
+			}
+		}
+		var job runner.Job
+		if err := a.connection.GetWorkflow(ctx, id, "").Get(ctx, &job); err != nil {
+			return nil, err
+		}
+		s, err := a.worker.Prepare(job)
+		if err != nil {
+			return nil, refusal(err)
+		}
+		a.stations[id] = &station{Station: s}
+	}
+	a.stations[id].used = time.Now()
+	return a.stations[id].Station, nil
+}
+
+// fit brings an outcome under Temporal's limit: first without the text of its
+// calls, and failing that as an interruption, which keeps the record of its cost.
+func fit(o runner.Outcome) runner.Outcome {
+	fits := func() bool {
+		data, err := encode(o)
+		return err == nil && len(data) <= maxPayload
+	}
+	if fits() {
+		return o
+	}
+	for _, t := range o.Trials {
+		for i := range t.Calls {
+			t.Calls[i].System, t.Calls[i].Prompt, t.Calls[i].Reply = "", "", ""
+		}
+	}
+	if !fits() {
+		for _, t := range o.Trials {
+			t.Output = ""
+		}
+		o.Interruption = &providers.Error{Kind: providers.Halted, Message: fmt.Sprintf(
+			"an output passes Temporal's limit of %d bytes; have the treatment write a file and return its path", maxPayload)}
+	}
+	return o
+}
