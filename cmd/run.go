@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -53,7 +54,11 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 			}
 			return command
 		}
-		command.Flags = append(command.Flags, &cli.StringFlag{Name: f.Name, Usage: f.Usage, Value: f.Default})
+		if f.Repeats {
+			command.Flags = append(command.Flags, &cli.StringSliceFlag{Name: f.Name, Usage: f.Usage})
+		} else {
+			command.Flags = append(command.Flags, &cli.StringFlag{Name: f.Name, Usage: f.Usage, Value: f.Default})
+		}
 	}
 	command.Flags = append(command.Flags, common...)
 	command.Action = func(c *cli.Context) error {
@@ -66,7 +71,9 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 		}
 		o.Name, o.Flags = spec.Name, map[string]string{}
 		for _, f := range spec.AllFlags() {
-			o.Flags[f.Name] = c.String(f.Name)
+			if o.Flags[f.Name] = c.String(f.Name); f.Repeats {
+				o.Flags[f.Name] = strings.Join(c.StringSlice(f.Name), "\n")
+			}
 		}
 		return start(c, o)
 	}

@@ -116,7 +116,7 @@ func TestWorkersKeepTheirKeysTheBudgetAndTheirCode(t *testing.T) {
 
 	w.worker(address)
 	w.worker(address)
-	fails(2, "exp worker external_ab", "run", "external_ab", "--data", "d.jsonl", "--a", "cat", "--temporal", address)
+	fails(2, "exp worker external_ab", "run", "external_ab", "--data", "d.jsonl", "--a", "cat", "--b", "cat", "--temporal", address)
 	if calls := w.models.takeCalls(); calls > 0 {
 		t.Errorf("refused runs made %d calls", calls)
 	}

@@ -18,7 +18,7 @@ func init() {
 	for _, arm := range []string{"a", "b"} {
 		flags = append(flags,
 			runner.Flag{Name: arm, Usage: "a `COMMAND|URL` that is given the episode as JSON (default: the stored output)"},
-			runner.Flag{Name: "header-" + arm, Usage: "headers for that URL, one to a line: `'NAME: VALUE'`, with secrets as $VARIABLE"},
+			runner.Flag{Name: "header-" + arm, Usage: "a header for that URL: `'NAME: VALUE'`, with secrets as $VARIABLE", Repeats: true},
 			runner.Flag{Name: "field-" + arm, Usage: "the `FIELD` of that URL's JSON reply that is the output (default: the whole body)"},
 		)
 	}

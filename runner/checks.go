@@ -1,4 +1,3 @@
 package runner
 
-// Every program that runs experiments has the built-in types of check.
-import _ "github.com/exp/exp/runner/checks"
+import _ "github.com/exp/exp/runner/checks" // every program that runs experiments has the built-in checks

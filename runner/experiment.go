@@ -71,6 +71,8 @@ type Step struct {
 type Flag struct {
 	Name, Usage, Default string
 	Required             bool
+	// Repeats lets the flag be given several times. Its values are joined by line ends.
+	Repeats bool
 }
 
 // AllFlags lists the experiment's flags and those of its steps.

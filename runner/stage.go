@@ -19,7 +19,6 @@ import (
 // A Stage is a stage of the settings with its defaults filled in.
 type Stage struct {
 	config.Stage
-	inputs []string // the judge's context, where nothing else gives one
 }
 
 // Stages lists the project's stages or, if it has none, the example's.
@@ -111,9 +110,6 @@ func (s *Setup) rubric(st Stage, data *dataset.Set) (*judge.Rubric, error) {
 				return nil, fmt.Errorf("the judge's context: %w", err)
 			}
 		}
-	}
-	if r.Context == nil {
-		r.Context = st.inputs
 	}
 	// A judge that saw the stored output could tell the arms apart.
 	r.Context = without(r.Context, []string{st.Field})

@@ -102,6 +102,7 @@ func tidy(text string) string {
 type background struct {
 	language string
 	audience terms
+	task     terms
 	// research has one item for each fact, and figures is nil if there is no such field.
 	research []string
 	figures  map[string]bool

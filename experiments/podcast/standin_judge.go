@@ -66,7 +66,14 @@ func judgeByRule(req providers.Request) (string, bool) {
 // measure gives one block a finding from 1 to 5 on each dimension asked for.
 func measure(blocks map[string]string, block string, asked map[string]gjson.Result) map[string]finding {
 	text := blocks[block]
-	known := rulesFor(asked)(text, backgroundFrom(func(name string) string { return blocks["background: "+name] }))
+	about, task := backgroundFrom(func(name string) string { return blocks["background: "+name] }), ""
+	for name, given := range blocks {
+		if strings.HasPrefix(name, "background: ") && asked["fulfilment"].Exists() {
+			task += given + "\n"
+		}
+	}
+	about.task = termsOf(task)
+	known := rulesFor(asked)(text, about)
 	general, findings := generalFinding(text), map[string]finding{}
 	for name := range asked {
 		f, ok := known[name]
@@ -118,7 +125,7 @@ func isSpecific(sentence string) bool {
 		len(termsOf(sentence)) >= 8
 }
 
-func judgeAnswer(text string, _ background) map[string]finding {
+func judgeAnswer(text string, about background) map[string]finding {
 	text = strings.TrimSpace(plain(text))
 	all := sentences(text)
 	specific, again := where(all, isSpecific), repeated(all)
@@ -129,7 +136,10 @@ func judgeAnswer(text string, _ background) map[string]finding {
 	}
 	top := 5 * count(len(all) > 0)
 	rare := func(faulty []string) int { return top - reached(share(len(faulty), len(all)), some, 0.1, 0.25, 0.5) }
+	taken := about.task.shared(termsOf(text))
 	return map[string]finding{
+		"fulfilment": found(1+reached(share(taken, len(about.task)), some, 0.2, 0.4, 0.6), all,
+			"Terms of the task that the text takes up: %d of %d. Rules cannot tell right from wrong.", taken, len(about.task)),
 		"substance": found(1+reached(share(len(specific), len(all)), 0.2, 0.4, 0.6, 0.8), specific,
 			"Sentences with a figure, a name, a quotation or many distinct terms: %d of %d.", len(specific), len(all)),
 		"clarity":   found(rare(long), long, "Sentences over 35 words: %d of %d.", len(long), len(all)),

@@ -65,7 +65,7 @@ func (r *Rubric) pairwise() score.Scorer {
 func (r *Rubric) outcomes(given [2]map[string]finding, in score.Input) []results.Score {
 	shares, flipped := map[string]finding{}, map[string]finding{}
 	for name, f := range given[0] {
-		f.reason = "(This output shown first.) " + f.reason
+		f.reason = "(B shown first.) " + f.reason
 		if f.level != 1-given[1][name].level {
 			f.level, f.reason = 0.5, "A tie: the judge chose otherwise when the outputs were swapped. "+f.reason
 			flipped[name] = finding{level: 1}

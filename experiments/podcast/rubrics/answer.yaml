@@ -1,8 +1,19 @@
 name: answer
 description: >
-  The text is an answer to a task that you are not shown. Assess it as it stands, in its own language. A short answer
-  can earn every top level. To judge whether an answer is right, use a rubric that has the task as context.
+  The text is an answer to the task in the background, which may also hold a reference answer. Assess it in its own
+  language. A short answer can earn every top level.
 dimensions:
+  - name: fulfilment
+    weight: 4
+    description: >
+      List what the task asks for, its conditions on form and length included, and count those that the text meets
+      correctly. A reference answer, where there is one, settles what is correct.
+    anchors:
+      1: None, or the main answer is wrong, or the text is empty or refuses a fair request.
+      2: Some, but under half.
+      3: At least half, with the main answer right.
+      4: All but one minor point.
+      5: All of them.
   - name: substance
     description: The share of sentences that give the reader something specific, such as a fact, figure, name, step, reason or example.
     anchors:
