@@ -1,12 +1,9 @@
 package cmd_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"strconv"
@@ -17,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/providers/providertest"
 	"github.com/exp/exp/runner/judge"
 )
 
@@ -31,12 +29,12 @@ import (
 //	latency=D   each reply takes that long
 //	seed=S      seeds all of the above
 type fakeModels struct {
-	server *httptest.Server
+	server *providertest.Server
 
 	mu       sync.Mutex
 	settings map[string]string
 	rng      *rand.Rand
-	calls    int
+	taken    int // requests already reported
 }
 
 type fakeKey struct{}
@@ -54,13 +52,9 @@ func (f *fakeModels) start(settings ...string) []string {
 	}
 	f.rng = rand.New(rand.NewPCG(uint64(f.number("seed")), 1))
 	if f.server == nil {
-		f.server = httptest.NewServer(f)
+		f.server = providertest.Start(providertest.Options{Key: fakeSecret, Reply: f.answer})
 	}
-	var env []string
-	for _, provider := range []string{"OPENAI", "GEMINI", "DEEPSEEK"} {
-		env = append(env, provider+"_BASE_URL="+f.server.URL+"/v1", provider+"_API_KEY="+fakeSecret)
-	}
-	return env
+	return f.server.Env("openai", "gemini", "deepseek")
 }
 
 func (f *fakeModels) close() {
@@ -73,8 +67,11 @@ func (f *fakeModels) close() {
 func (f *fakeModels) takeCalls() int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	n := f.calls
-	f.calls = 0
+	if f.server == nil {
+		return 0
+	}
+	n := f.server.Counts().Requests - f.taken
+	f.taken += n
 	return n
 }
 
@@ -85,24 +82,20 @@ func (f *fakeModels) number(key string) float64 {
 
 func (f *fakeModels) chance(key string) bool { return f.rng.Float64() < f.number(key) }
 
-func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	req := gjson.ParseBytes(body)
-	prompt := req.Get("messages.@reverse.0.content").Str
+func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) { f.server.ServeHTTP(w, r) }
+
+func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	f.mu.Lock()
-	f.calls++
-	latency, _ := time.ParseDuration(f.settings["latency"])
-	down := f.settings["down"]
-	text := f.reply(prompt, req.Get("response_format.json_schema.schema.properties"))
-	f.mu.Unlock()
-	time.Sleep(latency)
-	if down == "*" || down != "" && strings.Contains(prompt, down) {
-		http.Error(w, "overloaded", http.StatusServiceUnavailable)
-		return
+	defer f.mu.Unlock()
+	reply := providertest.Reply{
+		Text:  f.reply(req.Prompt, gjson.Get(req.Schema, "properties")),
+		Usage: providertest.Usage{Input: 1000, Output: 100},
 	}
-	content, _ := json.Marshal(text)
-	fmt.Fprintf(w, `{"id":"1","model":%q,"choices":[{"finish_reason":"stop","message":{"role":"assistant","content":%s}}],`+
-		`"usage":{"prompt_tokens":1000,"completion_tokens":100,"total_tokens":1100}}`, req.Get("model").Str, content)
+	reply.Delay, _ = time.ParseDuration(f.settings["latency"])
+	if down := f.settings["down"]; down == "*" || down != "" && strings.Contains(req.Prompt, down) {
+		reply.Fault = providertest.Status503
+	}
+	return reply
 }
 
 var qualityMark = regexp.MustCompile(`quality=(\d)`)

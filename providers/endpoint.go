@@ -32,7 +32,7 @@ func (p preset) hosted() bool { return p.name != "" && !p.local }
 
 var presets = []preset{
 	{name: "openai", url: "https://api.openai.com/v1", model: "gpt-5.6-terra"},
-	{name: "gemini", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: "gemini-3.5-flash"},
+	{name: "gemini", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: "gemini-3.8-flash"},
 	{name: "deepseek", url: "https://api.deepseek.com", model: "deepseek-v4-pro"},
 	{name: "anthropic", url: "https://api.anthropic.com/v1", model: "claude-sonnet-5-5"},
 	{name: "openrouter", url: "https://openrouter.ai/api/v1"},

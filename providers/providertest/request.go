@@ -1,0 +1,125 @@
+package providertest
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Request is what a client asked.
+type Request struct {
+	// Service is the first part of the path. That of a built-in provider brings its rules and spellings.
+	Service string
+	Model   string
+	// Prompt is the last user message.
+	System, Prompt string
+	// Schema comes from the response format, or else from the end of the system message.
+	Schema string
+	Embed  []string
+	// Body is the JSON as sent.
+	Body string
+	HTTP *http.Request
+
+	size int // bytes of text
+}
+
+func (r Request) key() string {
+	return strings.TrimPrefix(r.HTTP.Header.Get("Authorization"), "Bearer ")
+}
+
+func (r Request) inputTokens() int { return 1 + (r.size+len(r.Schema))/4 }
+
+// fields are the members of a request's body.
+type fields map[string]gjson.Result
+
+func readRequest(r *http.Request) (Request, problem) {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
+	_, err := body.ReadFrom(r.Body)
+	req := Request{Body: body.String(), HTTP: r}
+	req.Service, _, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	if err != nil || !gjson.Valid(req.Body) {
+		return req, invalid("The body is not JSON.")
+	}
+	f := fields(gjson.Parse(req.Body).Map())
+	req.Model = f["model"].Str
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/embeddings"):
+		for _, text := range f["input"].Array() {
+			req.Embed = append(req.Embed, text.Str)
+			req.size += len(text.Str)
+		}
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		req.readChat(f)
+	default:
+		return req, problem{status: http.StatusNotFound, message: "Nothing is at this path."}
+	}
+	if why := objection(req, f); why != "" {
+		return req, invalid(why)
+	}
+	return req, problem{}
+}
+
+func (r *Request) readChat(f fields) {
+	for _, m := range f["messages"].Array() {
+		text := m.Get("content").Str
+		r.size += len(text)
+		switch m.Get("role").Str {
+		case "system":
+			r.System = text
+		case "user":
+			r.Prompt = text
+		}
+	}
+	if r.Schema = f["response_format"].Get("json_schema.schema").Raw; r.Schema == "" {
+		if _, schema, ok := strings.Cut(r.System, "JSON Schema:\n"); ok && gjson.Valid(schema) {
+			r.Schema, r.size = schema, r.size-len(schema)
+		}
+	}
+}
+
+// objection returns the words with which the request's service would refuse it, or "".
+func objection(r Request, f fields) string {
+	has := func(name string) bool { return f[name].Exists() }
+	is := func(service, modelPrefix string) bool {
+		return r.Service == service && strings.HasPrefix(r.Model, modelPrefix)
+	}
+	format, effort := f["response_format"].Get("type").Str, f["reasoning_effort"].Str
+	reasons := is("openai", "gpt-5") || is("openai", "gpt-6")
+	switch {
+	case slices.Contains(r.Embed, ""):
+		return "An input is empty."
+	case reasons && has("temperature") && f["temperature"].Num != 1 && effort != "none":
+		return "Unsupported value: 'temperature' can only be 1 with this model."
+	case reasons && has("max_tokens"):
+		return "Unsupported parameter: 'max_tokens'. Send 'max_completion_tokens'."
+	case is("deepseek", "") && format == "json_schema":
+		return "This response_format type is not available."
+	case is("deepseek", "") && format == "json_object" && !strings.Contains(strings.ToLower(r.System+r.Prompt), "json"):
+		return "The prompt must mention json to get a json_object."
+	case is("gemini", "") && unknownToGemini(f) != "":
+		return "Unknown name " + unknownToGemini(f) + ": no such field."
+	case is("gemini", "") && len(r.Embed) > 100:
+		return "A batch holds at most 100 inputs."
+	case is("gemini", "gemini-3") && effort == "none", is("gemini", "gemini-3.8") && effort == "minimal":
+		return "This model does not support that thinking level."
+	case is("anthropic", "") && format != "" && !f["response_format"].Get("json_schema.strict").Bool():
+		return "response_format must be a strict json_schema."
+	case is("anthropic", "claude-opus-5") && has("temperature"):
+		return "This model takes no temperature."
+	}
+	return ""
+}
+
+func unknownToGemini(f fields) string {
+	for name := range f {
+		switch name {
+		case "model", "messages", "input", "stream", "temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort", "response_format":
+		default:
+			return name
+		}
+	}
+	return ""
+}
