@@ -130,6 +130,9 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 		return err
 	}
 	display := newDisplay(os.Stderr)
+	spans, flush := export(display.notice)
+	defer flush()
+	o.Trial = spans.Trial
 	ctx, stop, release := onSignals(c.Context, display)
 	defer release()
 	o.Stop, o.Notice, o.Progress = stop, display.notice, display.progress
