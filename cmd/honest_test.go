@@ -42,3 +42,15 @@ func TestAPlantedGainIsFoundEvenWhenOneReplyInFiveIsBad(t *testing.T) {
 		}
 	}
 }
+
+func TestAComparisonIsTheSameOnAnyNumberOfCores(t *testing.T) {
+	w, table := newWorkspace(t, 0), sharedFile(t, "hanna.csv")
+	var reports []string
+	for _, cores := range []string{"1", "2", "16"} {
+		w.env = append(w.env, "GOMAXPROCS="+cores)
+		reports = append(reports, w.report("compare", table, "--a", "GPT-2", "--b", "Human", "--rater", "human").Raw)
+	}
+	if reports[0] != reports[1] || reports[0] != reports[2] {
+		t.Errorf("the reports differ:\n%s", reports)
+	}
+}
