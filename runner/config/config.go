@@ -32,6 +32,8 @@ type Config struct {
 	Gates  []string `yaml:"gates"`
 	Stages []Stage  `yaml:"stages"`
 	Slack  Slack    `yaml:"slack"`
+
+	Online `yaml:",inline"`
 }
 
 // A Stage is a field that holds one pipeline step's output, and how to score it.
