@@ -25,10 +25,18 @@ const lockFile = ".lock"
 // A Journal appends trials to an archive. It is safe for concurrent use.
 type Journal struct {
 	lock *flock.Flock
+	// cutShort locates the trials that were unfinished when the journal was opened.
+	cutShort map[Key]span
 
 	mu   sync.Mutex
 	file *os.File
 	err  error // after a failed write, another would join a torn line
+}
+
+// A span is where a line lies in the journal.
+type span struct {
+	start int64
+	size  int
 }
 
 // OpenJournal claims the archive for this process, passes the trials that it
@@ -50,25 +58,49 @@ func (a *Archive) openJournal(replay func(*Trial) error) (*Journal, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	file, err := a.reopen(replay)
-	if err != nil {
+	j := &Journal{lock: lock, cutShort: map[Key]span{}}
+	if err := j.reopen(a, replay); err != nil {
 		return nil, cmp.Or(err, lock.Close())
 	}
-	return &Journal{lock: lock, file: file}, nil
+	return j, nil
 }
 
-func (a *Archive) reopen(replay func(*Trial) error) (*os.File, error) {
-	whole, err := a.scan(replay)
+func (j *Journal) reopen(a *Archive, replay func(*Trial) error) error {
+	whole, err := eachLineAt(a.Path(JournalFile), func(line []byte, at span) error {
+		t, err := decodeTrial(line)
+		if err != nil {
+			return err
+		}
+		if delete(j.cutShort, t.Key); t.Unfinished != "" {
+			j.cutShort[t.Key] = at
+		}
+		return replay(t)
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A kill can leave half a line; that trial runs again.
 	for _, err := range []error{os.Truncate(a.Path(JournalFile), whole), os.Remove(a.Path(SummaryFile))} {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+			return err
 		}
 	}
-	return os.OpenFile(a.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	j.file, err = os.OpenFile(a.Path(JournalFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+	return err
+}
+
+// CutShort reads what an earlier attempt left of a trial that it did not
+// finish. If there is no such record, it returns an empty trial.
+func (j *Journal) CutShort(k Key) (*Trial, error) {
+	at, ok := j.cutShort[k]
+	if !ok {
+		return &Trial{}, nil
+	}
+	line := make([]byte, at.size)
+	if _, err := j.file.ReadAt(line, at.start); err != nil {
+		return nil, err
+	}
+	return decodeTrial(line)
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -150,6 +182,10 @@ func decodeTrial(line []byte) (*Trial, error) {
 // eachLine visits the whole lines of a file, and returns where the last one
 // ends. A line is valid only during its visit. A missing file has no lines.
 func eachLine(path string, visit func(line []byte) error) (whole int64, err error) {
+	return eachLineAt(path, func(line []byte, _ span) error { return visit(line) })
+}
+
+func eachLineAt(path string, visit func(line []byte, at span) error) (whole int64, err error) {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
@@ -167,7 +203,7 @@ func eachLine(path string, visit func(line []byte) error) (whole int64, err erro
 	})
 	for n := 1; lines.Scan(); n++ {
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			if err := visit(line); err != nil {
+			if err := visit(line, span{whole, len(lines.Bytes())}); err != nil {
 				return whole, fmt.Errorf("%s:%d: %w", path, n, err)
 			}
 		}

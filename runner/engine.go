@@ -28,11 +28,9 @@ type engine struct {
 	journal *results.Journal
 	workers int
 
-	mu    sync.Mutex
-	tally *results.Tally
-	// cutShort holds the unfinished trials of earlier attempts.
-	cutShort map[results.Key]*results.Trial
-	stuck    []*results.Trial // cut short again
+	mu       sync.Mutex
+	tally    *results.Tally
+	stuck    []*results.Trial // cut short again as in an earlier attempt
 	progress Progress
 	// barren counts, by arm, the trials without a score; -1 once one has had a score.
 	barren  map[string]int
@@ -112,14 +110,20 @@ func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
 		return
 	}
 	records := make([]*results.Trial, len(t.arms))
+	var before string // what cut the task short last time
 	for i, a := range t.arms {
 		records[i] = &results.Trial{Key: t.key(data, a), Groups: e.groups(episode)}
-		if earlier := e.cutShort[records[i].Key]; earlier != nil && earlier.Output != "" {
+		earlier, err := e.journal.CutShort(records[i].Key)
+		if err != nil {
+			e.stop(err.Error())
+			return
+		}
+		if before = earlier.Unfinished; earlier.Output != "" {
 			records[i].Output, records[i].Calls, records[i].Millis = earlier.Output, earlier.Calls, earlier.Millis
 		}
 	}
 	if err := e.carryOut(ctx, t.arms, episode, records, e.checkpoint); err != nil {
-		e.interrupt(records, err)
+		e.interrupt(records, err, before)
 	}
 	e.record(records...)
 }
@@ -133,7 +137,7 @@ func (e *engine) checkpoint(record results.Trial) {
 }
 
 // interrupt marks trials for another attempt.
-func (e *engine) interrupt(records []*results.Trial, err error) {
+func (e *engine) interrupt(records []*results.Trial, err error, before string) {
 	failure, ok := errors.AsType[*providers.Error](err)
 	if !ok {
 		failure = &providers.Error{Kind: providers.Halted, Message: interrupted}
@@ -142,9 +146,9 @@ func (e *engine) interrupt(records []*results.Trial, err error) {
 	defer e.mu.Unlock()
 	for _, record := range records {
 		record.Unfinished = failure.Message
-		if earlier := e.cutShort[record.Key]; failure.Kind == providers.Halted {
+		if failure.Kind == providers.Halted {
 			e.stopped = cmp.Or(e.stopped, failure.Message)
-		} else if earlier != nil && earlier.Unfinished == failure.Message {
+		} else if before == failure.Message {
 			e.stuck = append(e.stuck, record)
 		}
 	}

@@ -129,17 +129,9 @@ func (j *job) execute(ctx context.Context, archive *results.Archive) (*results.R
 }
 
 func (j *job) newEngine(archive *results.Archive) (*engine, error) {
-	e := &engine{
-		archive: archive, tally: results.NewTally(&archive.Manifest),
-		cutShort: map[results.Key]*results.Trial{}, barren: map[string]int{},
-	}
+	e := &engine{archive: archive, tally: results.NewTally(&archive.Manifest), barren: map[string]int{}}
 	var err error
-	e.journal, err = archive.OpenJournal(func(t *results.Trial) error {
-		if delete(e.cutShort, t.Key); t.Unfinished != "" {
-			e.cutShort[t.Key] = t
-		}
-		return e.tally.Add(t)
-	})
+	e.journal, err = archive.OpenJournal(e.tally.Add)
 	if err != nil {
 		return nil, err
 	}

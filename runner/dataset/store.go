@@ -9,7 +9,7 @@ import (
 )
 
 // memoryLimit is how many bytes of records a set holds in memory.
-const memoryLimit = 4 << 20
+const memoryLimit = 512 << 10
 
 // store holds records end to end: the older ones in a temporary file, the rest
 // in memory. It is written by one goroutine, then read by any number.
