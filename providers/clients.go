@@ -3,8 +3,10 @@ package providers
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	deepseek "github.com/cohesion-org/deepseek-go"
@@ -42,8 +44,15 @@ func chatOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {
 		req.Messages = append(req.Messages, openai.ChatCompletionMessage{Role: m.Role, Content: m.Content})
 	}
 	resp, err := openAIClient(t).CreateChatCompletion(ctx, req)
-	if err != nil || len(resp.Choices) == 0 {
-		return answer{}, cmp.Or(err, errNoChoice)
+	if err != nil {
+		return answer{}, err
+	}
+	return firstChoice(resp)
+}
+
+func firstChoice(resp openai.ChatCompletionResponse) (answer, error) {
+	if len(resp.Choices) == 0 {
+		return answer{}, errNoChoice
 	}
 	choice := resp.Choices[0]
 	a := answer{served: resp.Model, text: choice.Message.Content, refusal: choice.Message.Refusal, finish: string(choice.FinishReason)}
@@ -70,11 +79,18 @@ func chatDeepSeek(ctx context.Context, t *tap, out outgoing) (answer, error) {
 		req.Messages = append(req.Messages, deepseek.ChatCompletionMessage{Role: m.Role, Content: m.Content})
 	}
 	resp, err := client.CreateChatCompletion(ctx, &req)
-	if err != nil {
+	if err == nil && resp.Choices[0].Message.Content != "" { // the library refuses a reply with no choice
+		return answer{served: resp.Model, text: resp.Choices[0].Message.Content, finish: resp.Choices[0].FinishReason}, nil
+	}
+	if err != nil && t.status != http.StatusOK {
 		return answer{}, err
 	}
-	choice := resp.Choices[0] // the library refuses a reply with none
-	return answer{served: resp.Model, text: choice.Message.Content, finish: choice.FinishReason}, nil
+	// The reply is paid for, and this library cannot read a refusal, content in parts or a reply with no id.
+	var whole openai.ChatCompletionResponse
+	if err := json.Unmarshal(t.body, &whole); err != nil {
+		return answer{}, err
+	}
+	return firstChoice(whole)
 }
 
 func embedOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {

@@ -111,6 +111,8 @@ func (s *settings) tuneGemini(name string) {
 	switch {
 	case s.Effort == "xhigh" || s.Effort == "max":
 		s.Effort = "high"
+	case (s.Effort == "none" || s.Effort == "minimal") && version >= 3.7: // 3.7 is served by 3.8
+		s.Effort = "low"
 	case s.Effort == "none" && version >= 3:
 		s.Effort = "minimal"
 	}

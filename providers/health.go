@@ -37,10 +37,10 @@ func (s *streak) throttle(now time.Time) {
 	s.faultsSince, s.requests = time.Time{}, 0
 }
 
-func (s *streak) health(now time.Time, t timing) health {
+func (s *streak) health(now time.Time) health {
 	lasted := func(since time.Time, d time.Duration) bool { return !since.IsZero() && now.Sub(since) >= d }
-	switch failing := lasted(s.faultsSince, t.down); {
-	case failing && s.requests >= downRequests, lasted(s.throttledSince, t.patience):
+	switch failing := lasted(s.faultsSince, downAfter); {
+	case failing && s.requests >= downRequests, lasted(s.throttledSince, patience):
 		return down
 	case failing:
 		return doubtful

@@ -22,7 +22,6 @@ const (
 // limit grows again, a step each time a refusal would have come back and did
 // not, so it need not wait for slow replies to find the room there is.
 type limiter struct {
-	timing  timing
 	ceiling int
 	halted  chan struct{}
 
@@ -42,11 +41,11 @@ type limiter struct {
 
 // A slot is one request's turn.
 type slot struct {
-	ready   chan struct{}
-	input   int  // estimated tokens
-	charged int  // tokens counted against the pace
-	retry   bool // its request has failed before
-	probe   bool // admitted by growing the limit
+	ready  chan struct{}
+	input  int // estimated tokens
+	ticket ticket
+	retry  bool // its request has failed before
+	probe  bool // admitted by growing the limit
 }
 
 // An outcome is what a request did with its slot.
@@ -56,10 +55,10 @@ type outcome struct {
 	took time.Duration
 }
 
-func newLimiter(e Endpoint, t timing) *limiter {
+func newLimiter(e Endpoint) *limiter {
 	return &limiter{
-		timing: t, ceiling: e.Concurrency, limit: e.Concurrency, halted: make(chan struct{}),
-		pace: pace{requests: meter{perMinute: e.RequestsPerMinute}, tokens: meter{perMinute: e.TokensPerMinute}},
+		ceiling: e.Concurrency, limit: e.Concurrency, halted: make(chan struct{}),
+		pace: pace{requests: meter{limit: e.RequestsPerMinute}, tokens: meter{limit: e.TokensPerMinute}},
 	}
 }
 
@@ -95,10 +94,11 @@ func (l *limiter) acquire(ctx context.Context, input int, retry bool) (*slot, er
 // admit lets waiting requests go, in order, and sets the timer for the rest.
 func (l *limiter) admit() {
 	for probe := false; l.queue.Len() > 0 && l.inFlight < l.ceiling && l.reason == nil; {
-		now, at := time.Now(), l.pace.next()
+		now, s := time.Now(), l.queue.Front().Value.(*slot)
+		at := l.pace.next(now, s.input)
 		full := l.inFlight >= l.limit
-		if full && l.growAt.After(at) {
-			at = l.growAt
+		if full {
+			at = later(at, l.growAt)
 		}
 		if at.After(now) {
 			l.admitIn(at.Sub(now))
@@ -108,8 +108,8 @@ func (l *limiter) admit() {
 			more := 1 + l.grown/2
 			l.limit, l.grown, l.growAt, probe = min(l.inFlight+more, l.ceiling), l.grown+more, now.Add(l.step), true
 		}
-		s := l.queue.Remove(l.queue.Front()).(*slot)
-		s.probe, s.charged = probe, l.pace.take(now, s.input)
+		l.queue.Remove(l.queue.Front())
+		s.probe, s.ticket = probe, l.pace.take(now, s.input)
 		l.inFlight++
 		close(s.ready)
 	}
@@ -132,7 +132,7 @@ func (l *limiter) release(s *slot, o outcome) {
 	defer l.mu.Unlock()
 	now := time.Now()
 	l.inFlight--
-	l.pace.correct(s, o)
+	l.pace.correct(now, s, o)
 	switch o.cause {
 	case unsent:
 	case throttled:
@@ -163,10 +163,12 @@ func (l *limiter) backOff(now time.Time, o outcome) {
 	if hold == 0 { // a share of the time lost so far, so the hold never adds much to it
 		hold = min(max(now.Sub(l.stuck)/6, shortestHold), longestHold)
 	}
-	l.limit, l.grown, l.step = min(l.limit, l.inFlight), 0, shortestStep+2*o.took
-	if until := now.Add(hold); until.After(l.growAt) {
+	// Waits come rounded up to seconds, so a hold is not drawn out by less than one.
+	holding := l.grown == 0 && l.growAt.After(now)
+	if until := now.Add(hold); !holding || until.Sub(l.growAt) >= time.Second {
 		l.growAt = until
 	}
+	l.limit, l.grown, l.step = min(l.limit, l.inFlight), 0, shortestStep+2*o.took
 }
 
 func (l *limiter) health() health {
@@ -175,7 +177,7 @@ func (l *limiter) health() health {
 	if l.inFlight > 0 { // a slow reply may yet show that the service works
 		return healthy
 	}
-	return l.streak.health(time.Now(), l.timing)
+	return l.streak.health(time.Now())
 }
 
 // halt fails every waiting and later request, and returns the first reason given.

@@ -10,7 +10,6 @@ import (
 // A Pool is the [Client] for every provider. One run uses one pool.
 type Pool struct {
 	cfg    Config
-	timing timing
 	cache  cache
 	budget *budget
 
@@ -21,9 +20,7 @@ type Pool struct {
 }
 
 // NewPool returns a pool with the given settings. It does no I/O.
-func NewPool(cfg Config) *Pool { return newPool(cfg, defaultTiming) }
-
-func newPool(cfg Config, t timing) *Pool {
+func NewPool(cfg Config) *Pool {
 	if cfg.Getenv == nil {
 		cfg.Getenv = os.Getenv
 	}
@@ -35,7 +32,7 @@ func newPool(cfg Config, t timing) *Pool {
 		return name
 	})
 	p := &Pool{
-		cfg: cfg, timing: t, cache: cache{cfg.CacheDir},
+		cfg: cfg, cache: cache{cfg.CacheDir},
 		budget: newBudget(cfg.MaxCost, cfg.Spent), services: map[string]*service{},
 	}
 	// Redact must know the keys of providers that are never called, too.
@@ -66,7 +63,7 @@ func (p *Pool) service(provider string) *service {
 	defer p.mu.Unlock()
 	s := p.services[name]
 	if s == nil {
-		s = newService(resolve(name, p.cfg), p.timing)
+		s = newService(resolve(name, p.cfg))
 		p.services[name] = s
 		p.secrets = withSecrets(p.secrets, s.secrets)
 	}

@@ -16,15 +16,12 @@ const (
 	maxThrottles = 200
 )
 
-// timing holds the waits, which tests shorten.
-type timing struct {
-	backoff     time.Duration // after a first fault; it then doubles
-	down        time.Duration // of nothing but faults, before a halt
-	patience    time.Duration // of nothing but 429s, before a halt
-	longestWait time.Duration // that a service may ask for
-}
-
-var defaultTiming = timing{backoff: 300 * time.Millisecond, down: 3 * time.Second, patience: 90 * time.Second, longestWait: 2 * time.Minute}
+const (
+	firstBackoff = 300 * time.Millisecond // after a first fault; it then doubles
+	downAfter    = 3 * time.Second        // of nothing but faults, before a halt
+	patience     = 90 * time.Second       // of nothing but 429s, before a halt
+	longestWait  = 2 * time.Minute        // that a service may ask for
+)
 
 // tries counts how one request has failed.
 type tries struct {
@@ -39,7 +36,7 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 	}
 	var reply Reply
 	n := tries{backoff: backoff.ExponentialBackOff{
-		InitialInterval: p.timing.backoff, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: time.Minute,
+		InitialInterval: firstBackoff, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: time.Minute,
 	}}
 	for {
 		a, err := p.try(ctx, s, req, n.faults > 0)
@@ -106,7 +103,7 @@ func (p *Pool) afterFailure(s *service, m Model, a attempt, n *tries) (time.Dura
 	}
 
 	switch health := s.limiter.health(); {
-	case a.wait > p.timing.longestWait:
+	case a.wait > longestWait:
 		return halt(fmt.Sprintf("the service asks for a wait of %v: ", a.wait.Round(time.Second)))
 	case health == down, health == doubtful && a.cause == unreachable:
 		return halt("no call gets through: ")

@@ -18,8 +18,8 @@ type service struct {
 // A variant is a model at one effort: what it refuses depends on both.
 type variant struct{ name, effort string }
 
-func newService(e endpoint, t timing) *service {
-	return &service{endpoint: e, http: newHTTPClient(e.Concurrency), limiter: newLimiter(e.Endpoint, t), quirks: map[variant]quirks{}}
+func newService(e endpoint) *service {
+	return &service{endpoint: e, http: newHTTPClient(e.Concurrency), limiter: newLimiter(e.Endpoint), quirks: map[variant]quirks{}}
 }
 
 func (s *service) quirksOf(m Model) quirks {

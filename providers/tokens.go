@@ -28,7 +28,8 @@ func (t Tokens) produced() int { return t.Output + t.Reasoning }
 
 // readUsage splits a reply's usage into kinds that do not overlap. It reads
 // the raw JSON because each client library drops some of the counts.
-func readUsage(usage gjson.Result) (t Tokens, known bool) {
+// Unknown usage is the zero value.
+func readUsage(usage gjson.Result) (t Tokens) {
 	count := func(path string) int { return int(min(max(usage.Get(path).Int(), 0), 1<<30)) }
 	prompt, completion := count("prompt_tokens"), count("completion_tokens")
 	// Gemini bills thinking that only the total shows.
@@ -40,7 +41,7 @@ func readUsage(usage gjson.Result) (t Tokens, known bool) {
 	t.Reasoning = min(produced, max(count("completion_tokens_details.reasoning_tokens"), produced-completion))
 	t.Output = produced - t.Reasoning
 	if prompt == 0 { // no request is that short: the counts are placeholders
-		return Tokens{}, false
+		return Tokens{}
 	}
-	return t, true
+	return t
 }

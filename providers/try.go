@@ -69,7 +69,7 @@ func (p *Pool) exchange(ctx context.Context, s *service, a *attempt) (call Call,
 	start := time.Now()
 	answer, err := send(limited, t, a.sent)
 	call = Call{Served: p.brief(answer.served), Request: a.sent.digest()[:16], Settings: a.sent.settings.json(), Latency: time.Since(start)}
-	call.Tokens, _ = readUsage(gjson.GetBytes(t.body, "usage"))
+	call.Tokens = readUsage(gjson.GetBytes(t.body, "usage"))
 	if len(s.key) >= shortestKeyInReply {
 		answer.text = strings.ReplaceAll(answer.text, s.key, redacted)
 	}
