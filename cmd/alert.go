@@ -83,7 +83,7 @@ func slack(c *cli.Context, o runner.Options) (func(*results.Report), error) {
 	}
 	return func(r *results.Report) {
 		if err := alerter.Send(c.Context, r); err != nil {
-			slackNotice(fmt.Sprintf("exp: %v; to try again: exp alert %s", err, r.ID))
+			slackNotice(fmt.Sprintf("exp: %v; to try again: exp alert %s", err, r.Ref()))
 		}
 	}, err
 }

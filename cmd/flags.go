@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -42,21 +43,21 @@ func sharedFlag(name string) cli.Flag {
 	case "below":
 		return &cli.Float64Flag{Name: name, Usage: "take only episodes whose stored output scores below `X`", DefaultText: "all"}
 	case "episodes":
-		return &cli.IntFlag{Name: name, Usage: "take a seeded sample of `N` episodes", DefaultText: "all"}
+		return &cli.IntFlag{Name: name, Base: 10, Usage: "take a seeded sample of `N` episodes", DefaultText: "all"}
 	case "where":
 		return list("take only episodes with `FIELD=VALUE`")
 	case "by":
 		return list("break the result down by `FIELD`")
 	case "repeats":
-		return &cli.IntFlag{Name: name, Usage: "run each trial `K` times", Value: 1}
+		return &cli.IntFlag{Name: name, Base: 10, Usage: "run each trial `K` times", Value: 1}
 	case "seed":
-		return &cli.Uint64Flag{Name: name, Usage: "the seed `S` of sampling and order"}
+		return &cli.Uint64Flag{Name: name, Base: 10, Usage: "the seed `S` of sampling and order"}
 	case "model":
 		return list("bind one role, or all, to a model: `[ROLE=]PROVIDER:MODEL`")
 	case "offline":
 		return toggle("use rule-based stand-ins in place of models")
 	case "concurrency":
-		return &cli.IntFlag{Name: name, Usage: "at most `N` calls in flight per provider", DefaultText: "the provider's"}
+		return &cli.IntFlag{Name: name, Base: 10, Usage: "at most `N` calls in flight per provider", DefaultText: "the provider's"}
 	case "max-cost":
 		return &cli.Float64Flag{Name: name, Usage: "stop before the whole run costs more than `USD`", DefaultText: "no cap"}
 	case "dry-run":
@@ -79,6 +80,8 @@ func sharedFlag(name string) cli.Flag {
 		return text("hold no-regression against this archived `RUN`")
 	case "results":
 		return text("the folder `DIR` of archives (default: results)")
+	case "give-up":
+		return toggle("count trials that a service keeps failing as failed or unscored, and try them no more")
 	case "temporal":
 		return text("spread the trials over exp workers, through the Temporal server at `ADDRESS`")
 	case "slack":
@@ -99,7 +102,7 @@ func engineFlags(own ...string) []cli.Flag {
 func options(c *cli.Context) (runner.Options, error) {
 	// To the runner 0 means "not set", which is the opposite of what a user who types it wants.
 	for _, name := range []string{"episodes", "repeats", "concurrency", "max-cost", "margin", "effect"} {
-		if c.IsSet(name) && c.Float64(name) <= 0 {
+		if v := c.Float64(name); c.IsSet(name) && !(v > 0 && v <= math.MaxFloat64) {
 			return runner.Options{}, fmt.Errorf("--%s must be above 0", name)
 		}
 	}
@@ -118,7 +121,7 @@ func options(c *cli.Context) (runner.Options, error) {
 		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
 		Pairwise: c.Bool("pairwise"), StopEarly: c.Bool("stop-early"), Margin: c.Float64("margin"),
 		Gates: c.StringSlice("gate"), Baseline: c.String("baseline"), Like: c.String("like"), Effect: c.Float64("effect"),
-		Slack: strings.ToLower(c.String("slack")), Temporal: c.String("temporal"),
+		Slack: strings.ToLower(c.String("slack")), Temporal: c.String("temporal"), GiveUp: c.Bool("give-up"),
 		Session: runner.Session{Results: c.String("results"), Command: append([]string{"exp"}, os.Args[1:]...), Stdin: os.Stdin, Dial: temporal.Dial},
 	}
 	if c.IsSet("below") {

@@ -14,7 +14,7 @@ import (
 
 // figures is all of a report that does not depend on the clock.
 func figures(r gjson.Result) string {
-	return r.Get(`{status,selection,early_stopping,pairs,overall,dimensions,episodes,gains,usage,warnings,"arms":arms.#.{planned,scored,usage,levels}}`).Raw
+	return r.Get(`{status,selection,early_stopping,pairs,overall,dimensions,episodes,gains,usage,"arms":arms.#.{planned,scored,usage,levels}}`).Raw
 }
 
 // interruptAfter starts a command, and signals it once the models have had more calls.

@@ -83,7 +83,7 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 func resumeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "resume", Usage: "finish a run that was cut short", ArgsUsage: "RUN",
-		Flags: shared("max-cost", "concurrency", "temporal", "slack", "results", "format"),
+		Flags: shared("give-up", "max-cost", "concurrency", "temporal", "slack", "results", "format"),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
@@ -136,7 +136,10 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	ctx, stop, release := onSignals(c.Context, display)
 	defer release()
 	o.Stop, o.Notice, o.Progress = stop, display.notice, display.progress
+	stdout := os.Stdout
+	os.Stdout = os.Stderr // what an experiment prints is no part of the result
 	r, err := run(ctx, o)
+	os.Stdout = stdout
 	display.close()
 	if r == nil {
 		return err
@@ -145,7 +148,7 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	release() // Ctrl-C now ends the wait for Slack
 	tell(r)
 	if err == nil && f == report.JSON && r.Stopped != "" {
-		err = fmt.Errorf("incomplete: %s\nto finish: exp resume %s", r.Stopped, r.ID)
+		err = fmt.Errorf("incomplete: %s\nto finish: exp resume %s", r.Stopped, r.Ref())
 	}
 	switch gates := r.GateOutcome(); {
 	case err == nil && r.Status == results.Complete && gates == results.GateFailed:

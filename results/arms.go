@@ -28,6 +28,8 @@ type ArmSummary struct {
 	Failures      []Cause `json:"failures,omitempty"`
 	ScoringErrors []Cause `json:"scoring_errors,omitempty"`
 	Interruptions []Cause `json:"interruptions,omitempty"`
+	// Outages counts the unfinished trials whose own request failed.
+	Outages int `json:"outages,omitempty"`
 	// BadReplies counts the judge's replies that were turned down.
 	BadReplies     int `json:"bad_replies,omitempty"`
 	Quotes         int `json:"quotes,omitempty"`
@@ -79,7 +81,9 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 			s.QuotesNotFound += r.notFound
 			switch {
 			case r.unfinished != "":
-				interruptions.add(r.unfinished, e.id)
+				if interruptions.add(r.unfinished, e.id); r.outage {
+					s.Outages++
+				}
 				continue
 			case r.failure != "":
 				s.Failed++

@@ -28,6 +28,10 @@ type Comparison struct {
 	// Dimensions have intervals that hold all at once, and so do Groups.
 	Dimensions []Delta `json:"dimensions"`
 	Groups     []Group `json:"groups,omitempty"`
+	// OnlyFailures stands in for Overall where failures left no pair: the delta
+	// with them at the bottom of the scale. Groups without any pair are in Unpaired.
+	OnlyFailures *Delta   `json:"only_failures,omitempty"`
+	Unpaired     []string `json:"unpaired_groups,omitempty"`
 	// Power is set when the overall verdict is inconclusive.
 	Power  *Power      `json:"power,omitempty"`
 	Margin *Margin     `json:"margin,omitempty"`
@@ -52,6 +56,8 @@ type Delta struct {
 	High    float64 `json:"high"`
 	N       int     `json:"n"`
 	Verdict Verdict `json:"verdict,omitempty"`
+	// Unscored counts the episodes left out because a scorer gave one arm no score.
+	Unscored int `json:"unscored,omitempty"`
 	// WithFailures is the delta with failed outputs at the bottom of the scale.
 	WithFailures *Delta `json:"with_failures,omitempty"`
 	// WinRate is set where a pairwise judge gave the scores.
@@ -94,8 +100,7 @@ type pair struct{ a, b episode }
 // A measure is a dimension that both arms have from the very same scorer.
 type measure struct {
 	column
-	a, b      int     // its column in each arm
-	headStart float64 // added to B's scores
+	a, b int // its column in each arm
 	// apart means that the arms have different episodes: one side of each pair is empty.
 	apart bool
 }
@@ -109,11 +114,14 @@ func (t *Tally) compare(contrast Contrast) *Comparison {
 func (t *Tally) comparePairs(contrast Contrast, pairs []pair, measures []measure, several int) *Comparison {
 	c := &Comparison{Contrast: contrast}
 	c.Overall, c.Dimensions = t.deltas(pairs, measures, several)
-	c.Groups = t.compareGroups(pairs, measures)
+	c.Groups, c.Unpaired = t.compareGroups(pairs, measures)
 	c.countSame(pairs)
-	if m, ok := overall(measures); ok && c.Overall != nil {
-		o := t.Manifest.options(m.Dimension, 1)
-		o.Family = several
+	m, ok := overall(measures)
+	o := t.Manifest.options(m.Dimension, 1)
+	if o.Family = several; ok && c.Overall == nil && m.Bounded() {
+		c.OnlyFailures = m.estimate(pairs, m.worst(), m.worst(), o)
+	}
+	if c.Overall != nil {
 		changes := m.changes(pairs, math.NaN(), math.NaN())
 		c.Pairs, c.Length = len(changes), m.lengthBias(pairs)
 		if c.Overall.Verdict == Inconclusive && c.Pairs > 1 {
@@ -183,22 +191,31 @@ func (t *Tally) deltas(pairs []pair, measures []measure, groups int) (overall *D
 	return overall, dimensions
 }
 
-func (t *Tally) compareGroups(pairs []pair, measures []measure) []Group {
+func (t *Tally) compareGroups(pairs []pair, measures []measure) (groups []Group, unpaired []string) {
 	members := groupBy(t, pairs, func(p pair) string { return p.a.id })
-	var groups []Group
 	for _, m := range members {
 		if overall, dimensions := t.deltas(m.members, measures, len(members)*len(t.Manifest.Contrasts)); overall != nil {
 			groups = append(groups, Group{m.field, m.value, *overall, dimensions})
+		} else {
+			unpaired = append(unpaired, m.field+" "+m.value)
 		}
 	}
-	return groups
+	return groups, unpaired
 }
 
 // compare lets an arm win only if it still wins with its own failures at the
 // bottom of the scale. Otherwise failing on the hard episodes would be a way to win.
 func (m measure) compare(pairs []pair, o stats.Options) *Delta {
 	d := m.estimate(pairs, math.NaN(), math.NaN(), o)
-	if d == nil || !m.Bounded() || m.Better == Neither {
+	if d == nil {
+		return nil
+	}
+	for _, p := range pairs {
+		if p.a.lacks(m.a) || p.b.lacks(m.b) {
+			d.Unscored++
+		}
+	}
+	if !m.Bounded() || m.Better == Neither {
 		return d
 	}
 	aFailed := d.Verdict != Better && slices.ContainsFunc(pairs, func(p pair) bool { return p.a.failed() })
@@ -214,6 +231,14 @@ func (m measure) compare(pairs []pair, o stats.Options) *Delta {
 	return d
 }
 
+// thin reports that over a fifth of the episodes are unscored, so that the rest may not speak for them.
+func (d *Delta) thin() bool { return 5*d.Unscored > d.N+d.Unscored }
+
+// lacks reports whether the episode is without a score that it should have.
+func (e episode) lacks(col int) bool {
+	return slices.ContainsFunc(e.rows, func(r *row) bool { return r.lacks(col) }) && math.IsNaN(e.value(col, math.NaN()))
+}
+
 func (e episode) failed() bool {
 	return slices.ContainsFunc(e.rows, func(r *row) bool { return r.failure != "" })
 }
@@ -222,7 +247,7 @@ func (e episode) failed() bool {
 func (m measure) changes(pairs []pair, ifAFailed, ifBFailed float64) []Change {
 	changes := make([]Change, 0, len(pairs))
 	for _, p := range pairs {
-		if a, b := p.a.value(m.a, ifAFailed), p.b.value(m.b, ifBFailed)+m.headStart; !math.IsNaN(a + b) {
+		if a, b := p.a.value(m.a, ifAFailed), p.b.value(m.b, ifBFailed); !math.IsNaN(a + b) {
 			changes = append(changes, Change{p.a.id, a, b})
 		}
 	}
@@ -268,7 +293,7 @@ func (d Direction) verdict(low, high float64) Verdict {
 // power plans for the difference seen, but not for one too small to matter.
 func power(diffs []float64, seen float64, o stats.Options) *Power {
 	p := &Power{Detectable: Round(stats.Detectable(diffs, len(diffs), o))}
-	p.Effect = Round(cmp.Or(max(math.Abs(seen), o.Step/10), p.Detectable/2))
+	p.Effect = Round(max(math.Abs(seen), min(cmp.Or(o.Step/10, p.Detectable), p.Detectable/2)))
 	p.Episodes = max(stats.Needed(diffs, p.Effect, o), len(diffs)+1)
 	return p
 }

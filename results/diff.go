@@ -136,7 +136,7 @@ func SharedArms(before, after *Archive) ([]string, error) {
 		}
 		for _, r := range []*Archive{before, after} {
 			if id := r.Manifest.ID; r.Manifest.Arm(arm.Name).judge().Relative {
-				return nil, fmt.Errorf("%s was judged pairwise, and a share of wins says nothing about another run\n%s%s", id, wayOut, id)
+				return nil, fmt.Errorf("%s was judged pairwise, and a share of wins says nothing about another run\n%s%s", id, wayOut, r.Ref())
 			}
 		}
 		measures := shared(x, y)
@@ -179,13 +179,13 @@ func unlikeJudges(before, after *Archive, arm string) error {
 	} else if a.Inputs[RubricInput+x.Name] != b.Inputs[RubricInput+y.Name] {
 		differs = append(differs, "the text of the rubric "+x.Name+" differs")
 	}
-	older, newer := a, b
+	older, newer, toRejudge := a, b, before
 	if a.Started.After(b.Started) {
-		older, newer = b, a
+		older, newer, toRejudge = b, a, after
 	}
 	return fmt.Errorf("%s and %s cannot be compared, because different judges scored %s: %s (fingerprints %s and %s)\n%s%s%s",
 		a.ID, b.ID, arm, cmp.Or(strings.Join(differs, "; "), "the judge's instructions or the fields that it sees differ"),
-		x.Fingerprint, y.Fingerprint, wayOut, older.ID, judgeFlags(older, newer, arm))
+		x.Fingerprint, y.Fingerprint, wayOut, toRejudge.Ref(), judgeFlags(older, newer, arm))
 }
 
 // judgeFlags are those that give the older run the judge of the newer.

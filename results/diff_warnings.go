@@ -57,7 +57,7 @@ func (w *warnings) runs(a, b run, arms []string) {
 		roles := b.Manifest.Arm(name).judge().Roles
 		if was, now := servedAs(a.report.Models, roles), servedAs(b.report.Models, roles); was != now {
 			w.once("The judge was served as %s in the first run and as %s in the second, so a difference may be the judge's. To rule that out: exp rejudge %s --no-cache",
-				was, now, a.Manifest.ID)
+				was, now, a.Ref())
 		}
 	}
 }

@@ -39,6 +39,19 @@ func IDs(root string) ([]string, error) {
 	return ids, nil
 }
 
+// Ref names the run in a command that works without --results: by its id, or else its folder.
+func (r *Report) Ref() string { return ref(r.ID, r.Archive) }
+
+// Ref is as [Report.Ref].
+func (a *Archive) Ref() string { return ref(a.Manifest.ID, a.Dir) }
+
+func ref(id, dir string) string {
+	if dir == "" || dir == filepath.Join("results", id) {
+		return id
+	}
+	return dir
+}
+
 func isDate(s string) bool {
 	_, err := time.Parse(time.DateOnly, s)
 	return err == nil

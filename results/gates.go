@@ -152,7 +152,7 @@ func (t *Tally) limit(g Gate, arm *armTally, summary ArmSummary) GateResult {
 			known = append(known, Round(v))
 			atWorst.add(v)
 			atBest.add(v)
-		} else if slices.ContainsFunc(e.rows, func(r *row) bool { return r.lacks(col) }) {
+		} else if e.lacks(col) {
 			result.Missing++
 		}
 	}
@@ -169,7 +169,9 @@ func (t *Tally) limit(g Gate, arm *armTally, summary ArmSummary) GateResult {
 		result.Outcome = GatePassed
 	}
 	known = slices.DeleteFunc(known, func(v float64) bool { return math.IsInf(v, 0) })
-	result.weigh(arm.columns[col], known, t.Manifest.options(d, 1))
+	if result.weigh(arm.columns[col], known, t.Manifest.options(d, 1)); result.Outcome == GateUndecided {
+		result.Established, result.Needed = false, 0 // the scores that exist are not the trouble
+	}
 	return result
 }
 
@@ -219,24 +221,27 @@ func (c Contest) regression(g Gate) GateResult {
 	g.Arm = b.Name
 	result := GateResult{Gate: g, Against: c.Against, Outcome: GateUndecided}
 	deltas := c.Dimensions
-	if c.Overall != nil {
-		deltas = append([]Delta{*c.Overall}, deltas...)
+	if overall := cmp.Or(c.Overall, c.OnlyFailures); overall != nil {
+		deltas = append([]Delta{*overall}, deltas...)
 	}
 	for _, d := range deltas {
 		if g.Dimension != "" && d.Name != g.Dimension {
 			continue
 		}
-		if d.Verdict != Worse && d.WithFailures != nil && d.WithFailures.Verdict == Worse {
-			d = *d.WithFailures
+		// The control's failures can keep it from winning, but they do not excuse harm.
+		harm := d.Better.verdict(d.Low, d.High) == Worse
+		if !harm && d.WithFailures != nil && d.WithFailures.Verdict == Worse {
+			d, harm = *d.WithFailures, true
 		}
-		if result.Delta = cmp.Or(result.Delta, &d); d.Verdict == Worse {
+		if result.Delta = cmp.Or(result.Delta, &d); harm {
 			result.Outcome, result.Delta = GateFailed, &d
 			return result
 		}
+		result.Missing = max(result.Missing, d.Unscored)
 	}
 	// No sign of harm means nothing if there was little to see it in.
-	result.Missing = max(b.Unscored+b.Unfinished, Count(b.ScoringErrors))
-	if result.Delta != nil && result.Delta.N >= stats.MinEpisodes && b.Unfinished == 0 && 5*result.Missing <= b.Planned {
+	if d := result.Delta; d != nil && c.OnlyFailures == nil && d.N >= stats.MinEpisodes && b.Unfinished == 0 &&
+		5*result.Missing <= d.N+d.Unscored && (d.WinRate == nil || d.WinRate.Position <= 0.5) {
 		result.Outcome = GatePassed
 	}
 	return result
@@ -252,7 +257,7 @@ func (t *Tally) gates(r *Report) []GateResult {
 			var sides []Contest
 			for _, c := range r.Comparisons() {
 				a, b := r.Arm(c.Contrast.A), r.Arm(c.Contrast.B)
-				b.Unscored, b.Unfinished = max(a.Unscored, b.Unscored), max(a.Unfinished, b.Unfinished)
+				b.Unfinished = max(a.Unfinished, b.Unfinished)
 				sides = append(sides, Contest{c, b, a.Name})
 			}
 			results = append(results, t.Regressions(g, r, sides)...)

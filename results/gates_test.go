@@ -50,12 +50,34 @@ func TestAGateNeverPassesOnWhatWasNotScored(t *testing.T) {
 		{"no-regression", "2222222222", failed},
 		{"no-regression", "333333ffffffffffffff", failed},
 		{"no-regression", "333333uuuu", undecided},
+		{"no-regression", "ffffffffff", failed},
 		{"no-regression:overall", "333", undecided},
 	} {
 		m := manifest(len(c.b), 1)
 		m.Gates = []results.Gate{must(results.ParseGate(c.gate, m.Arms))}
 		if r := report(t, m, arms(c.b)); len(r.Gates) != 1 || r.GateOutcome() != c.want {
 			t.Errorf("%s on %s: got %+v, want %s", c.gate, c.b, r.Gates, c.want)
+		}
+	}
+}
+
+func TestTheControlsTroublesDoNotExcuseARegression(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		want results.Outcome
+	}{
+		{"fffff4444444444444444444", "333333333333333333333333", results.GateFailed},
+		{"uuu33333333333333333", "333uuu33333333333333", results.GateUndecided},
+	} {
+		m, trials := manifest(len(c.a), 1), arms(c.b)
+		for _, trial := range arms(c.a) {
+			if trial.Arm == "B" {
+				trial.Arm, trials = "A", append(trials, trial)
+			}
+		}
+		m.Gates = []results.Gate{{Test: results.NoRegression}}
+		if r := report(t, m, trials); r.GateOutcome() != c.want {
+			t.Errorf("%s against %s: got %+v", c.b, c.a, r.Gates)
 		}
 	}
 }
@@ -130,7 +152,7 @@ func TestAPlanMatchesTheTextbook(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	p := tally.Plan(969, 1, 0.03)
+	p := tally.Plan(969, 1, 0.03, 0)
 	if n := p.Designs[0].Episodes; n < 950 || n > 1010 || p.Detectable < 0.029 || p.Detectable > 0.032 {
 		t.Errorf("got %+v; want about 969 episodes for 0.03", p)
 	}

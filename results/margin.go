@@ -10,7 +10,9 @@ import (
 type Margin struct {
 	Margin float64       `json:"margin"`
 	Answer MarginOutcome `json:"answer"`
-	// Episodes is about how many would settle an open question, at the delta seen.
+	// Failures reports that it is failed outputs that leave the question open.
+	Failures bool `json:"open_for_failures,omitempty"`
+	// Episodes is about how many would settle it otherwise, at the delta seen.
 	Episodes int `json:"episodes,omitempty"`
 }
 
@@ -24,30 +26,41 @@ const (
 	MarginOpen   MarginOutcome = "inconclusive"
 )
 
-// margin asks the ordinary question of an arm B that is given the margin as a head start.
+// margin holds the interval against the margin. As with any verdict, the side
+// that it favours must still win with its failed outputs at the bottom of the scale.
 func (m measure) margin(pairs []pair, margin float64, seen *Delta, o stats.Options) *Margin {
-	result := &Margin{Margin: margin, Answer: MarginOpen}
-	if m.headStart = margin; m.Better == Lower {
-		m.headStart = -margin
+	result, headStart := &Margin{Margin: margin, Answer: MarginOpen}, margin
+	if m.Better == Lower {
+		headStart = -margin
 	}
-	d := m.compare(pairs, o)
-	// The answer must also be plain from the interval that is shown.
-	switch shown := m.Better.verdict(Round(seen.Low+m.headStart), Round(seen.High+m.headStart)); {
-	case d.Verdict == Better && shown == Better:
-		result.Answer = WithinMargin
-	case d.Verdict == Worse && shown == Worse:
-		result.Answer = BeyondMargin
+	side := func(low, high float64) Verdict { return m.Better.verdict(Round(low+headStart), Round(high+headStart)) }
+	floorA, floorB := math.NaN(), math.NaN()
+	leans := side(seen.Delta, seen.Delta)
+	if m.Bounded() && leans == Better {
+		floorB = m.worst()
+	} else if m.Bounded() {
+		floorA = m.worst()
+	}
+	floored := m.estimate(pairs, floorA, floorB, o)
+	switch {
+	case side(floored.Delta, floored.Delta) != leans:
+		result.Failures = true
+	case seen.N >= stats.MinEpisodes && leans != Inconclusive && side(seen.Low, seen.High) == leans && side(floored.Low, floored.High) == leans:
+		result.Answer = map[Verdict]MarginOutcome{Better: WithinMargin, Worse: BeyondMargin}[leans]
 	case seen.N > 1:
-		diffs := differences(m.changes(pairs, math.NaN(), math.NaN()))
-		result.Episodes = max(stats.Needed(diffs, d.Delta, o), seen.N+1)
+		diffs := differences(m.changes(pairs, floorA, floorB))
+		result.Episodes = max(stats.Needed(diffs, floored.Delta+headStart, o), floored.N+1)
 	}
 	return result
 }
 
-// Settled reports whether more episodes are needed to answer the run's question.
+// Settled reports whether the run's question is answered well enough to stop paying.
 func (c *Comparison) Settled() bool {
-	if c.Margin != nil {
+	switch {
+	case c.Overall == nil || c.Overall.thin():
+		return false
+	case c.Margin != nil:
 		return c.Margin.Answer != MarginOpen
 	}
-	return c.Overall != nil && c.Overall.Verdict != Inconclusive
+	return c.Overall.Verdict != Inconclusive
 }

@@ -23,11 +23,11 @@ type Design struct {
 	Cost     *float64 `json:"cost_usd"`
 }
 
-// Plan sizes a run like this one, of the given episodes and repeats. An effect
+// Plan sizes a run like this one, of the given episodes, repeats and error rate. An effect
 // of 0 stands for a fifth of a step. It returns nil if this run has too few pairs.
-func (t *Tally) Plan(episodes, repeats int, effect float64) *Plan {
+func (t *Tally) Plan(episodes, repeats int, effect, alpha float64) *Plan {
 	rows, o := t.differencesByRepeat()
-	if len(rows) < 2 {
+	if o.Alpha = alpha; len(rows) < 2 {
 		return nil
 	}
 	var means []float64
@@ -42,18 +42,26 @@ func (t *Tally) Plan(episodes, repeats int, effect float64) *Plan {
 	if effect == 0 {
 		p.Effect = o.Step / 5
 	}
-	// With one try each, what repeats would remove is unknown; no gain is assumed.
-	between, within, split := stats.SplitVariance(rows)
-	p.Detectable = stats.Detectable(means, episodes, o)
-	if was := between + within/float64(t.Manifest.Repeats); split && was > 0 {
-		p.Detectable *= math.Sqrt((between + within/float64(repeats)) / was)
+	needed := func(repeats int, effect float64) (n int, known bool) {
+		if n, ok := stats.NeededWithRepeats(rows, repeats, effect, o); ok {
+			return n, true
+		}
+		// With one try each, what repeats would remove is unknown; no gain is assumed.
+		return stats.Needed(means, effect, o), false
 	}
-	p.Detectable = Round(p.Detectable)
+	// The smallest effect that the episodes suffice for, so that the two halves of a plan agree.
+	low, high := 0.0, 100*max(o.Step, stats.Detectable(means, episodes, o))
+	for range 30 {
+		if n, _ := needed(repeats, (low+high)/2); n <= max(episodes, stats.MinEpisodes) {
+			high = (low + high) / 2
+		} else {
+			low = (low + high) / 2
+		}
+	}
+	p.Detectable = Round(high)
 	for k := 1; k <= max(repeats, 5); k++ {
-		if n, ok := stats.NeededWithRepeats(rows, k, p.Effect, o); ok && (k == repeats || k <= 3 || k == 5) {
+		if n, known := needed(k, p.Effect); k == repeats || known && (k <= 3 || k == 5) {
 			p.Designs = append(p.Designs, Design{Repeats: k, Episodes: n})
-		} else if k == repeats {
-			p.Designs = append(p.Designs, Design{Repeats: k, Episodes: stats.Needed(means, p.Effect, o)})
 		}
 	}
 	return p

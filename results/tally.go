@@ -42,6 +42,7 @@ type row struct {
 	errored             []bool    // by column; nil if no scorer failed
 	position            []float64 // by column; nil without a pairwise judge
 	failure, unfinished string
+	outage              bool
 	unscored            []string // causes
 	quotes, notFound    int
 	rejected            int // replies of judges
@@ -83,7 +84,7 @@ func (t *Tally) Add(trial *Trial) error {
 		return fmt.Errorf("a trial of the unknown arm %q", trial.Arm)
 	}
 	r := &row{
-		Key: trial.Key, failure: trial.Failure, unfinished: trial.Unfinished,
+		Key: trial.Key, failure: trial.Failure, unfinished: trial.Unfinished, outage: trial.Outage,
 		values: slices.Repeat([]float64{math.NaN()}, len(arm.columns)),
 		millis: trial.Millis, length: utf8.RuneCountInString(trial.Output),
 	}

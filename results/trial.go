@@ -24,6 +24,8 @@ type Trial struct {
 	// Unfinished says what cut the trial short: an outage, the budget or a
 	// signal. A later record with the same key replaces this one.
 	Unfinished string `json:"unfinished,omitempty"`
+	// Outage marks an unfinished trial whose own request a service failed, not one that was merely stopped.
+	Outage bool `json:"outage,omitempty"`
 	// Millis is the time that making the output took, without queueing.
 	Millis float64 `json:"ms"`
 	// Calls are those that made the output; each scoring has its own.

@@ -40,6 +40,9 @@ func (w *warnings) comparison(c *Comparison) {
 	} else if c.SameOutputs > 0 {
 		w.add("%s and %s gave the same text in %s, so any difference there is the judge's noise.", a, b, Plural(c.SameOutputs, "episode", "episodes"))
 	}
+	if len(c.Unpaired) > 0 && c.Overall != nil {
+		w.add("These groups have no episode with a score in both arms: %s.", strings.Join(c.Unpaired, ", "))
+	}
 	if c.Overall != nil && c.Overall.WithFailures != nil {
 		d := c.Overall.WithFailures
 		w.add("With failed outputs at the bottom of the scale, overall is %+.2f (%+.2f to %+.2f, n = %d): %s. An arm wins only if it wins this way too.",

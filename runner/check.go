@@ -34,6 +34,12 @@ func (j *job) checkData() error {
 		if err := s.template.Check(j.data, s.Vars); err != nil {
 			return err
 		}
+		// The built-in prompts name fields that a user's dataset need not have.
+		if path := cmp.Or(j.Flags[s.Flag], s.Prompt); j.Flags[s.Flag] != "" || j.own[path] != nil {
+			for _, name := range s.template.Absent(j.data, s.Vars) {
+				j.Notice(fmt.Sprintf("%s tests the field %q, which no episode has.", path, name))
+			}
+		}
 	}
 	if j.selection != nil {
 		if scale := j.selection.Scorers[0].Dimensions[0].Scale; *j.Below <= scale.Min {

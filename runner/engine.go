@@ -16,8 +16,11 @@ import (
 	"github.com/exp/exp/runner/score"
 )
 
-// interrupted is why a run that got a signal stopped.
-const interrupted = "interrupted"
+// Reasons for a run to stop.
+const (
+	interrupted = "interrupted"
+	unwritable  = "the archive cannot be written: "
+)
 
 // An engine hands out a job's trials and records them.
 type engine struct {
@@ -30,7 +33,6 @@ type engine struct {
 
 	mu       sync.Mutex
 	tally    *results.Tally
-	stuck    []*results.Trial // cut short again as in an earlier attempt
 	progress Progress
 	// barren counts, by arm, the trials without a score; -1 once one has had a score.
 	barren  map[string]int
@@ -100,7 +102,6 @@ func (e *engine) trials(ctx context.Context, phase string, data *dataset.Set, ar
 		})
 	}
 	wg.Wait()
-	e.giveUp()
 }
 
 func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
@@ -110,7 +111,7 @@ func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
 		return
 	}
 	records := make([]*results.Trial, len(t.arms))
-	var before string // what cut the task short last time
+	var before *results.Trial
 	for i, a := range t.arms {
 		records[i] = &results.Trial{Key: t.key(data, a), Groups: e.groups(episode)}
 		earlier, err := e.journal.CutShort(records[i].Key)
@@ -118,12 +119,14 @@ func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
 			e.stop(err.Error())
 			return
 		}
-		if before = earlier.Unfinished; earlier.Output != "" {
+		if before = earlier; earlier.Output != "" {
 			records[i].Output, records[i].Calls, records[i].Millis = earlier.Output, earlier.Calls, earlier.Millis
 		}
 	}
-	if err := e.carryOut(ctx, t.arms, episode, records, e.checkpoint); err != nil {
-		e.interrupt(records, err, before)
+	if e.GiveUp && before.Outage {
+		giveUp(t.arms, records, before.Unfinished)
+	} else if err := e.carryOut(ctx, t.arms, episode, records, e.checkpoint); err != nil {
+		e.interrupt(records, err)
 	}
 	e.record(records...)
 }
@@ -137,37 +140,34 @@ func (e *engine) checkpoint(record results.Trial) {
 }
 
 // interrupt marks trials for another attempt.
-func (e *engine) interrupt(records []*results.Trial, err error, before string) {
+func (e *engine) interrupt(records []*results.Trial, err error) {
 	failure, ok := errors.AsType[*providers.Error](err)
 	if !ok {
 		failure = &providers.Error{Kind: providers.Halted, Message: interrupted}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	for _, record := range records {
-		record.Unfinished = failure.Message
-		if failure.Kind == providers.Halted {
-			e.stopped = cmp.Or(e.stopped, failure.Message)
-		} else if before == failure.Message {
-			e.stuck = append(e.stuck, record)
-		}
+		record.Unfinished, record.Outage = failure.Message, failure.Kind == providers.Outage
+	}
+	if failure.Kind == providers.Halted {
+		e.stop(failure.Message)
 	}
 }
 
-// giveUp leaves unscored the few trials that a service failed again on resume
-// without seeming to be down. Otherwise one bad request would keep a run open for ever.
-func (e *engine) giveUp() {
-	if e.stopped == "" && 10*len(e.stuck) <= e.progress.Done {
-		for _, record := range e.stuck {
-			if len(record.Scorings) == 0 && record.Failure == "" {
-				s := e.archive.Manifest.Arm(record.Arm).Scorers[0]
-				record.Scorings = []results.Scoring{{Scorer: s.Name, Fingerprint: s.Fingerprint, Error: record.Unfinished}}
+// giveUp ends trials that a service keeps failing. One with no output counts
+// against its arm, which could otherwise win by timing out on the hard episodes.
+func giveUp(arms []*arm, records []*results.Trial, why string) {
+	for i, record := range records {
+		if record.Output == "" {
+			record.Failure = why
+			continue
+		}
+		for _, s := range arms[i].scorers {
+			record.Scorings = append(record.Scorings, results.Scoring{Scorer: s.Name, Fingerprint: s.Fingerprint})
+			if last := &record.Scorings[len(record.Scorings)-1]; len(s.Roles) > 0 || len(record.Scorings) == 1 {
+				last.Error = why
 			}
-			record.Unfinished = ""
-			e.record(record)
 		}
 	}
-	e.stuck = nil
 }
 
 func (e *engine) stop(why string) {
@@ -186,7 +186,7 @@ func (e *engine) record(trials ...*results.Trial) {
 			err = e.tally.Add(t)
 		}
 		if err != nil {
-			e.stopped = cmp.Or(e.stopped, "the archive cannot be written: "+err.Error())
+			e.stopped = cmp.Or(e.stopped, unwritable+err.Error())
 			e.halt(e.stopped)
 		} else if t.Unfinished == "" && e.progress.Total > 0 {
 			e.watch(t)
@@ -210,8 +210,9 @@ func (e *engine) watch(t *results.Trial) {
 	}
 	if cause == "" || e.resumed != nil || e.barren[t.Arm] < 0 {
 		e.barren[t.Arm] = -1
-	} else if e.barren[t.Arm]++; e.barren[t.Arm] == patience && e.progress.Total > 2*e.workers {
+	} else if e.barren[t.Arm]++; e.barren[t.Arm] == patience && e.progress.Total-e.progress.Done > 2*patience && len(e.models) > 0 && !e.Offline {
 		e.stopped = cmp.Or(e.stopped, fmt.Sprintf("the first %d trials of %s all went wrong: %s", patience, t.Arm, cause))
+		e.halt(e.stopped)
 	}
 }
 

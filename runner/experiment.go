@@ -180,6 +180,9 @@ func (e registration) archiveSource(s *Setup) {
 	}
 	if text, err := os.ReadFile(e.source); err == nil {
 		s.Record("source of "+e.Name, string(text))
+		if hash, err := ProgramHash(); err == nil {
+			s.Record("the project's Go code", hash)
+		}
 	}
 }
 

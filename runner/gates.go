@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/exp/exp/results"
 )
@@ -21,6 +23,8 @@ func (j *job) bindGates(texts []string) error {
 	}
 	regression := slices.ContainsFunc(j.gates, func(g results.Gate) bool { return g.Test == results.NoRegression })
 	switch {
+	case j.StopEarly && (len(j.gates) > 0 || j.Baseline != ""):
+		return errors.New("a gate needs all the episodes, since the overall verdict can be settled before it is; drop --stop-early")
 	case j.Baseline != "":
 		if !regression {
 			j.gates = append(j.gates, results.Gate{Test: results.NoRegression})
@@ -32,8 +36,23 @@ func (j *job) bindGates(texts []string) error {
 	return nil
 }
 
+// findBaseline takes "latest", a date or a month as the newest run of this name
+// that passed. Otherwise trying a failed gate again would hold it against itself.
+func (j *job) findBaseline() (*results.Archive, error) {
+	prefix := strings.TrimPrefix(j.Baseline, "latest")
+	if j.Baseline != "latest" && !regexp.MustCompile(`^\d{4}-\d\d(-\d\d)?$`).MatchString(prefix) {
+		return results.Find(j.resultsDir(), j.Baseline)
+	}
+	for _, a := range j.earlier(j.Name, prefix) {
+		if r, err := a.Report(); err == nil && r.Answered() && r.GateOutcome() == results.GatePassed {
+			return a, nil
+		}
+	}
+	return nil, fmt.Errorf("none of the last runs of %s that match %q is complete and passed its gates; name a run by its id", j.Name, j.Baseline)
+}
+
 func (j *job) openBaseline() (err error) {
-	if j.baseline, err = results.Find(j.resultsDir(), j.Baseline); err != nil {
+	if j.baseline, err = j.findBaseline(); err != nil {
 		return fmt.Errorf("--baseline: %w", err)
 	}
 	// On resume, "latest" would be this run itself.
@@ -69,7 +88,11 @@ func (e *engine) baselineGates(r *results.Report) {
 	}
 	var contests []results.Contest
 	for _, arm := range diff.Arms {
-		contests = append(contests, results.Contest{Comparison: arm.Comparison, B: r.Arm(arm.Arm), Against: e.baseline.Manifest.ID})
+		against := e.baseline.Manifest.ID
+		if arm.Method == results.TwoSample {
+			against += " (two samples)"
+		}
+		contests = append(contests, results.Contest{Comparison: arm.Comparison, B: r.Arm(arm.Arm), Against: against})
 	}
 	for _, g := range e.archive.Manifest.Gates {
 		if g.Test == results.NoRegression {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,22 +10,25 @@ import (
 	"github.com/exp/exp/stats"
 )
 
+func (j *job) looks(episodes int) []stats.Look {
+	if j.StopEarly {
+		return stats.Looks(episodes, stats.Options{})
+	}
+	return []stats.Look{{N: episodes}}
+}
+
 // runArms takes the chosen episodes through the arms: all at once or, to stop
 // early, up to each planned look in turn. A look waits for all of its episodes
 // and sees no others, so which calls came back first cannot sway it.
 func (e *engine) runArms(ctx context.Context, chosen *dataset.Set) {
 	m := &e.archive.Manifest
-	looks := []stats.Look{{N: chosen.Len()}}
-	if e.StopEarly {
-		looks = stats.Looks(chosen.Len(), stats.Options{})
-	}
-	for _, look := range looks {
+	for _, look := range e.looks(chosen.Len()) {
 		if m.Episodes != nil && look.N < *m.Episodes && e.StopEarly {
 			continue // an earlier attempt went past it
 		}
-		m.Selected, m.Episodes, m.Alpha = chosen.Len(), new(look.N), look.Alpha
+		m.Selected, m.Episodes, m.Alpha = chosen.Len(), new(look.N), cmp.Or(look.Alpha, m.Alpha)
 		if err := e.archive.SaveManifest(); err != nil {
-			e.stop("the archive cannot be written: " + err.Error())
+			e.stop(unwritable + err.Error())
 		}
 		e.trials(ctx, "running", slice(chosen, 0, look.N), e.arms, e.Repeats)
 		if look.N == chosen.Len() {

@@ -25,10 +25,10 @@ func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manif
 		pool.Knows(model.Provider) // so that it learns the key of a provider named only in the environment
 	}
 	for _, word := range j.Command {
-		m.Command = append(m.Command, pool.Redact(word))
+		m.Command = append(m.Command, pool.RedactText(word))
 	}
 	options, err := json.Marshal(j.Options)
-	m.Options = json.RawMessage(pool.Redact(string(options)))
+	m.Options = json.RawMessage(pool.RedactText(string(options)))
 	return m, err
 }
 

@@ -59,6 +59,8 @@ type Options struct {
 	Temporal string `json:"temporal,omitempty"`
 	// Slack is "off", "test", "preview" or empty. It is kept for the command line, which posts.
 	Slack string `json:"slack,omitempty"`
+	// GiveUp, on resume, ends the trials that a service failed without trying them again.
+	GiveUp bool `json:"-"`
 	// Like and Effect are for the plan of a dry run.
 	Like   string  `json:"-"`
 	Effect float64 `json:"-"`
@@ -66,6 +68,9 @@ type Options struct {
 	Flags map[string]string `json:"flags,omitempty"`
 
 	Session `json:"-"`
+
+	// drawsAs, if set, shares the draws of another kind of run, and so its cached calls.
+	drawsAs results.Kind
 }
 
 // A Session is what belongs to one process rather than to the run.

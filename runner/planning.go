@@ -10,7 +10,7 @@ import (
 // plan sizes the run by the spread of o.Like, or else of the newest run of the
 // same name in which the same judge gave the overall score.
 func (j *job) plan(pool *providers.Pool, est *results.Estimate) error {
-	archives := j.earlier(j.Name)
+	archives, looks := j.earlier(j.Name, ""), j.looks(est.Episodes)
 	if j.Like != "" {
 		like, err := results.Find(j.resultsDir(), j.Like)
 		if err != nil {
@@ -23,7 +23,7 @@ func (j *job) plan(pool *providers.Pool, est *results.Estimate) error {
 			continue
 		}
 		if tally, err := a.Tally(); err == nil {
-			if est.Plan = tally.Plan(est.Episodes, j.Repeats, j.Effect); est.Plan != nil {
+			if est.Plan = tally.Plan(est.Episodes, j.Repeats, j.Effect, looks[len(looks)-1].Alpha); est.Plan != nil {
 				return j.price(pool, est)
 			}
 		}

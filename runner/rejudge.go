@@ -72,7 +72,7 @@ func planRejudge(s *Setup) (*Plan, error) {
 	if plan.Data, err = s.episodesWithOutputs(source, plan.Arms); err != nil {
 		return nil, err
 	}
-	s.dataset = source.Manifest.Dataset
+	s.dataset, s.drawsAs = source.Manifest.Dataset, source.Source().Kind
 	return plan, nil
 }
 

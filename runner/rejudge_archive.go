@@ -12,6 +12,7 @@ import (
 func (j *job) inherit(archive, source *results.Archive) error {
 	m, origin := &archive.Manifest, source.Source()
 	m.Kind, m.Notices = origin.Kind, append(m.Notices, j.rejudgeNotices(origin)...)
+	m.Alpha = origin.Alpha // a run that could stop early chose its own size
 	for _, a := range origin.Arms {
 		for _, role := range a.Roles {
 			if _, judges := m.Models[role]; !judges {

@@ -69,6 +69,9 @@ type remote struct {
 	dearest  map[string]float64 // task, by arm
 	held     float64
 	underWay int
+	// Tasks reserve in turn, or a cheap arm would use up the budget unpaired.
+	queued, turn int
+	lost         int
 }
 
 // connect checks, before anything is archived, that a worker can do the job.
@@ -140,6 +143,12 @@ func (r *remote) carryOut(ctx context.Context, arms []*arm, e dataset.Episode, r
 func (r *remote) reserve(arm string) (held float64, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	ticket := r.queued
+	r.queued++
+	defer func() {
+		r.turn++
+		r.settled.Broadcast()
+	}()
 	for ; r.why == ""; r.settled.Wait() {
 		left := r.MaxCost - r.paid
 		dearest, seen := r.dearest[arm]
@@ -149,6 +158,7 @@ func (r *remote) reserve(arm string) (held float64, err error) {
 		switch {
 		case r.MaxCost == 0:
 			return 0, nil
+		case ticket != r.turn:
 		case left > 0 && (r.held+held <= left || r.underWay == 0 && dearest <= left):
 			r.held += held
 			r.underWay++
@@ -166,6 +176,7 @@ func (r *remote) settle(arm string, held, cost float64, lost int) {
 	defer r.mu.Unlock()
 	r.dearest[arm] = max(r.dearest[arm], cost)
 	r.paid += cost
+	r.lost += lost
 	if r.MaxCost > 0 {
 		r.paid += float64(lost) * r.dearest[arm]
 		if r.held, r.underWay = r.held-held, r.underWay-1; r.underWay == 0 {

@@ -15,7 +15,7 @@ import (
 )
 
 // Resume finishes a run with the options that it began with. Of o, only the
-// Session counts, and MaxCost, Concurrency and Temporal where they are set. It returns
+// Session and GiveUp count, and MaxCost, Concurrency and Temporal where they are set. It returns
 // as [Run] does; a run that is already complete just gives its report.
 func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.Report, error) {
 	if _, err := os.Stat(archive.Path(results.SummaryFile)); err == nil {
@@ -30,7 +30,7 @@ func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.
 	began.Session = o.Session
 	began.Stdin = nil
 	began.MaxCost, began.Concurrency = cmp.Or(o.MaxCost, began.MaxCost), cmp.Or(o.Concurrency, began.Concurrency)
-	began.Temporal = cmp.Or(o.Temporal, began.Temporal)
+	began.Temporal, began.GiveUp = cmp.Or(o.Temporal, began.Temporal), o.GiveUp
 	if _, err := os.Stat(began.Dir); err != nil {
 		began.Dir = o.Dir // the project has moved
 	}

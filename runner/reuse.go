@@ -12,14 +12,14 @@ import (
 	"github.com/exp/exp/runner/dataset"
 )
 
-// earlier lists the project's last few runs of a name, the newest first. What
-// cannot be read is passed over: earlier runs only ever save work.
-func (j *job) earlier(name string) []*results.Archive {
+// earlier lists the project's last few runs of a name whose ids start with a prefix, the newest
+// first. What cannot be read is passed over: earlier runs only ever save work.
+func (j *job) earlier(name, prefix string) []*results.Archive {
 	const most = 20
 	ids, _ := results.IDs(j.resultsDir())
 	var archives []*results.Archive
 	for _, id := range slices.Backward(ids) {
-		if len(archives) < most && strings.HasPrefix(path.Base(id), name+"-") {
+		if len(archives) < most && strings.HasPrefix(id, prefix) && strings.HasPrefix(path.Base(id), name+"-") {
 			if a, err := results.Open(filepath.Join(j.resultsDir(), id)); err == nil && a.Manifest.Name == name {
 				archives = append(archives, a)
 			}
@@ -36,7 +36,7 @@ func (e *engine) reuseAudits() {
 	if e.NoCache {
 		return
 	}
-	for _, audit := range e.earlier(AuditName) {
+	for _, audit := range e.earlier(AuditName, "") {
 		if audit.Manifest.Kind != results.Audit || audit.Manifest.Started.After(e.archive.Manifest.Started) {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
@@ -161,6 +162,12 @@ func (e *engine) finish() (*results.Report, error) {
 	r := e.tally.Report()
 	e.baselineGates(r)
 	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
+	if e.remote != nil && e.remote.lost > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Attempts lost with their worker: %d. What they cost is not in these figures.", e.remote.lost))
+	}
+	if lacking := e.spent() - e.tally.Spent(); strings.HasPrefix(e.stopped, unwritable) && lacking > 1e-9 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Another %s was spent on calls that the archive could not take. A resume pays again for those that are not in the cache.", report.USD(lacking)))
+	}
 	if over := e.spent() - e.MaxCost; e.MaxCost > 0 && over > 1e-9 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Calls in flight passed the budget of %s by %s.", report.USD(e.MaxCost), report.USD(over)))
 	}
@@ -183,7 +190,7 @@ func (e *engine) finish() (*results.Report, error) {
 		err = e.archive.SaveResults(e.tally, r)
 	}
 	if r.Archive = e.archive.Dir; err != nil {
-		return r, fmt.Errorf("the archive cannot be written: %w; once it can, run: exp resume %s", err, r.ID)
+		return r, fmt.Errorf("the archive cannot be written: %w; once it can, run: exp resume %s", err, r.Ref())
 	}
 	return r, nil
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -122,15 +123,28 @@ func (b *bench) treat(ctx context.Context, a *arm, e dataset.Episode, record *re
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case failure != nil && (failure.Kind == providers.Outage || failure.Kind == providers.Halted):
-		return &providers.Error{Kind: failure.Kind, Message: b.pool.Redact(failure.Message)}
+		return &providers.Error{Kind: failure.Kind, Message: b.scrub(failure.Message)}
 	case err != nil:
-		record.Failure = b.pool.Redact(err.Error())
-	case strings.TrimSpace(output) == "":
-		record.Failure = "the output is empty"
+		record.Failure = b.scrub(err.Error())
 	default:
-		record.Output = b.pool.Redact(strings.ToValidUTF8(output, "\uFFFD"))
+		record.Output, record.Failure = a.answer(b.pool.RedactText(strings.ToValidUTF8(output, "\uFFFD")))
 	}
 	return nil
+}
+
+// answer returns what is to be judged of an output, or else why the arm has failed.
+func (a *arm) answer(output string) (text, failure string) {
+	if strings.TrimSpace(output) == "" {
+		return "", "the output is empty"
+	}
+	if a.scorers[0].PerItem && strings.Trim(output, "[] \t\r\n") == "" {
+		return "", "the output is an empty list"
+	}
+	text, err := providers.Answer(output)
+	if err != nil {
+		return "", err.Error()
+	}
+	return text, ""
 }
 
 // halted keeps treatments that make no model call from starting after a stop.
@@ -143,13 +157,31 @@ func (j *job) halted(ctx context.Context) error {
 	}
 }
 
-func recovering(ctx context.Context, treat Treatment, t *Trial) (output string, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
+// recovering turns a panic into an error, and does not wait for ever on a
+// treatment that ignores its context.
+func recovering(ctx context.Context, treat Treatment, t *Trial) (string, error) {
+	var output string
+	ended := make(chan error, 1)
+	go func() {
+		err := errors.New("the treatment's goroutine exited")
+		defer func() {
+			if p := recover(); p != nil {
+				err = fmt.Errorf("panic: %v", p)
+			}
+			ended <- err
+		}()
+		output, err = treat(ctx, t)
 	}()
-	return treat(ctx, t)
+	select {
+	case err := <-ended:
+		return output, err
+	case <-ctx.Done():
+	}
+	select { // time to kill a child process, say
+	case <-ended:
+	case <-time.After(time.Second):
+	}
+	return "", context.Cause(ctx)
 }
 
 // score applies the arm's scorers to the trial's output. An error is an interruption.
@@ -170,7 +202,7 @@ func (b *bench) score(ctx context.Context, a *arm, e dataset.Episode, record *re
 			in := input
 			in.Models = b.caller(record.Key, s.Name)
 			record.Scorings[i] = s.Apply(ctx, in)
-			record.Scorings[i].Error = b.pool.Redact(record.Scorings[i].Error)
+			record.Scorings[i].Error = b.scrub(record.Scorings[i].Error)
 			interruptions[i] = in.Models.Interrupted()
 		}
 		if len(s.Roles) > 0 && i < len(scorers)-1 {
@@ -189,5 +221,5 @@ func (b *bench) score(ctx context.Context, a *arm, e dataset.Episode, record *re
 // caller draws afresh for each kind of run, episode, arm and repeat. That is
 // what keeps the cache from handing a selecting score back as a baseline.
 func (b *bench) caller(k results.Key, scorer string) *score.Caller {
-	return &score.Caller{Client: b.client, Models: b.models, Draw: fmt.Sprintf("%s/%q/%q/%d/%q", b.Kind, k.Episode, k.Arm, k.Repeat, scorer)}
+	return &score.Caller{Client: b.client, Models: b.models, Draw: fmt.Sprintf("%s/%q/%q/%d/%q", cmp.Or(b.drawsAs, b.Kind), k.Episode, k.Arm, k.Repeat, scorer)}
 }

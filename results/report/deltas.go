@@ -39,10 +39,10 @@ func winRateRows(c *results.Comparison) []labelled {
 }
 
 // winRateTable is the table of deltas with its figures turned into win rates.
-func winRateTable(rows []labelled) table {
+func winRateTable(corner string, rows []labelled) table {
 	t := deltaTable("", rows)
 	t.align = "lrlrrpl"
-	t.header = []string{"", "B wins", "95% interval", "by position", "n", fmt.Sprintf("%*s%*s", arm+2, "50%", arm-1, ""), "verdict"}
+	t.header = []string{corner, "B wins", "95% interval", "by position", "n", fmt.Sprintf("%*s%*s", arm+2, "50%", arm-1, ""), "verdict"}
 	for i, row := range rows {
 		w := row.WinRate
 		t.rows[i] = slices.Replace(t.rows[i], 1, 5, cells(rate(w.Rate), rate(w.Low)+" to "+rate(w.High), rate(w.Position))...)
@@ -56,6 +56,13 @@ func groupRows(c *results.Comparison) []labelled {
 		rows = append(rows, labelled{g.Field + " " + g.Value, g.Overall})
 	}
 	return rows
+}
+
+func groupTable(rows []labelled) table {
+	if rows[0].isWinRate() {
+		return winRateTable("overall, by", rows)
+	}
+	return deltaTable("overall, by", rows)
 }
 
 // deltaTable draws the rows that share the first row's scale on one axis. Any

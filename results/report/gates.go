@@ -38,10 +38,15 @@ func GateEvidence(g results.GateResult) string {
 	switch {
 	case g.Delta != nil:
 		seen = fmt.Sprintf("%s %s (%s), n = %d", g.Delta.Name, signed(g.Delta.Delta), interval(*g.Delta), g.Delta.N)
+		if w := g.Delta.WinRate; w != nil {
+			seen = fmt.Sprintf("%s wins %s (%s to %s), n = %d; position decided %s", g.Delta.Name, rate(w.Rate), rate(w.Low), rate(w.High), g.Delta.N, rate(w.Position))
+		}
 		if g.Delta.N < stats.MinEpisodes {
 			seen += fmt.Sprintf("; it takes at least %d", stats.MinEpisodes)
 		}
 	case g.Level == nil:
+	case g.Outcome == results.GateUndecided:
+		seen = fmt.Sprintf("%s, n = %d", Level(*g.Level), g.Level.N)
 	case g.Established:
 		seen = fmt.Sprintf("%s, n = %d; established", Level(*g.Level), g.Level.N)
 	default:

@@ -69,13 +69,13 @@ func (d document) redraw(want table, heading string, draw func(*markup, table)) 
 // drawDeltas gives the tables of a comparison their forest plots and heat map.
 func (d document) drawDeltas(c *results.Comparison) {
 	if rows := winRateRows(c); len(rows) > 0 {
-		d.redraw(winRateTable(rows), "", func(m *markup, t table) { m.forest(t, rows) })
+		d.redraw(winRateTable("", rows), "", func(m *markup, t table) { m.forest(t, rows) })
 	}
 	if rows := slices.DeleteFunc(dimensionRows(c), labelled.isWinRate); len(rows) > 0 {
 		d.redraw(deltaTable("", rows), "", func(m *markup, t table) { m.forest(t, rows) })
 	}
 	if rows := groupRows(c); len(rows) > 0 {
-		d.redraw(deltaTable("", rows), "By group", func(m *markup, t table) {
+		d.redraw(groupTable(rows), "By group", func(m *markup, t table) {
 			m.deltaMap(c)
 			m.forest(t, rows)
 		})

@@ -28,8 +28,8 @@ func number(v float64) string { return strings.TrimPrefix(signed(v), "+") }
 // signed never rounds to zero what is not zero: which side of zero a bound is on is the verdict.
 func signed(v float64) string {
 	digits := 2
-	for v != 0 && digits < 9 && math.Abs(v) < 0.5*math.Pow10(-digits) {
-		digits++
+	if v != 0 && math.Abs(v) < 0.005 {
+		digits = min(1-int(math.Floor(math.Log10(math.Abs(v)))), 9)
 	}
 	if v == 0 {
 		return "0.00"

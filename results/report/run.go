@@ -65,13 +65,13 @@ func (d *document) comparison(r *results.Report, c *results.Comparison) {
 		d.add(earlyStop(r.Stopping))
 	}
 	if rows := winRateRows(c); len(rows) > 0 {
-		d.add(winRateTable(rows))
+		d.add(winRateTable("", rows))
 	}
 	if rows := slices.DeleteFunc(dimensionRows(c), labelled.isWinRate); len(rows) > 0 {
 		d.add(deltaTable("", rows))
 	}
 	if rows := groupRows(c); len(rows) > 0 {
-		d.add(deltaTable("overall, by", rows))
+		d.add(groupTable(rows))
 	}
 	if c.Pairs == 0 {
 		return
@@ -143,9 +143,11 @@ func (d *document) footer(r *results.Report) {
 		end = append(end, "Archive: "+r.Archive)
 	}
 	if r.Status == results.Incomplete {
-		resume := "To finish: exp resume " + r.ID
+		resume := "To finish: exp resume " + r.Ref()
 		if strings.Contains(r.Stopped, "budget") {
 			resume += " --max-cost USD (a higher cap for the whole run)"
+		} else if slices.ContainsFunc(r.Arms, func(a results.ArmSummary) bool { return a.Outages > 0 }) {
+			resume += " (with --give-up, if the same trials keep failing)"
 		}
 		end = append(end, resume)
 	}

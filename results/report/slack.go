@@ -25,7 +25,7 @@ func Message(r *results.Report, low []results.Shortlist) (m alert.Message, urgen
 		}
 	}
 	if r.Status == results.Incomplete {
-		m.Lines = append(m.Lines, "To finish: exp resume "+r.ID)
+		m.Lines = append(m.Lines, "To finish: exp resume "+r.Ref())
 	}
 	if r.Kind == results.Calibration {
 		return m, false // its scores are about the judge

@@ -9,9 +9,22 @@ import (
 
 // Verdict puts a comparison's result in a sentence.
 func Verdict(c *results.Comparison) string {
+	sentence := verdict(c)
+	if o := c.Overall; o != nil && 10*o.Unscored >= o.N+o.Unscored {
+		sentence += fmt.Sprintf(" Another %d could not be scored.", o.Unscored)
+	}
+	return sentence
+}
+
+func verdict(c *results.Comparison) string {
 	a, b, o := c.Contrast.A, c.Contrast.B, c.Overall
-	if o == nil {
-		return fmt.Sprintf("No verdict: no episode has an overall score in both %s and %s.", a, b)
+	failures := func(d *results.Delta) string {
+		return fmt.Sprintf("With failed outputs as the lowest score it is %s (%s, n = %d): %s.", signed(d.Delta), interval(*d), d.N, d.Verdict)
+	}
+	if none := fmt.Sprintf("No verdict: no episode has an overall score in both %s and %s.", a, b); c.OnlyFailures != nil {
+		return none + " " + failures(c.OnlyFailures)
+	} else if o == nil {
+		return none
 	}
 	episodes := results.Plural(o.N, "episode", "episodes")
 	figures := fmt.Sprintf("overall %s (95%% interval %s, %s)", signed(o.Delta), interval(*o), episodes)
@@ -23,8 +36,8 @@ func Verdict(c *results.Comparison) string {
 	switch {
 	case o.Verdict == results.Better || o.Verdict == results.Worse:
 		return fmt.Sprintf("%s is %s than %s: %s.", b, o.Verdict, a, figures)
-	case o.WithFailures != nil && (o.Low > 0 || o.High < 0):
-		return fmt.Sprintf("Inconclusive: %s, but not once failed outputs count as the lowest score.", figures)
+	case o.WithFailures != nil && (o.Low > 0 || o.High < 0 || o.WithFailures.Verdict != results.Inconclusive):
+		return fmt.Sprintf("Inconclusive, because of failed outputs. Where both arms gave one: %s. %s", figures, failures(o.WithFailures))
 	case c.Power == nil:
 		return fmt.Sprintf("Inconclusive: %s. A verdict takes at least %d episodes.", figures, stats.MinEpisodes)
 	case o.N < stats.MinEpisodes:
@@ -53,7 +66,9 @@ func margin(r *results.Report, c *results.Comparison) lead {
 		l = lead{fmt.Sprintf("Beyond the margin: %s is more than %g worse than %s.", b, m.Margin, a), bad}
 	default:
 		l.value = fmt.Sprintf("Inconclusive on the margin: %s may be more than %g worse than %s.", b, m.Margin, a)
-		if m.Episodes > 0 {
+		if m.Failures {
+			l.value += " It depends on how the failed outputs are counted."
+		} else if m.Episodes > 0 {
 			l.value += fmt.Sprintf(" At this delta, %s episodes would settle it.", about(m.Episodes))
 		}
 	}
@@ -74,7 +89,7 @@ func perThousand(a results.ArmSummary) string {
 func earlyStop(s *results.Stopping) lines {
 	how := fmt.Sprintf("Stopped early, after %s of %s episodes.", count(s.Episodes), count(s.Planned))
 	if !s.Stopped {
-		how = fmt.Sprintf("Did not stop early: %s episodes were planned.", count(s.Planned))
+		how = fmt.Sprintf("All %s episodes count.", count(s.Planned))
 	}
-	return lines{how + " The intervals are widened to allow for the looks."}
+	return lines{how + " The intervals are widened to allow for early looks."}
 }

@@ -70,6 +70,11 @@ func split(line string) (env, args []string, err error) {
 			return nil, nil, fmt.Errorf("the command sets %s, which the archive would record; export it before you run exp", name)
 		}
 	}
+	for _, arg := range args[1:] {
+		if name, _, _ := strings.Cut(arg, "="); slices.Contains([]string{"--api-key", "--api_key", "--apikey", "--token", "--password", "--secret"}, strings.ToLower(name)) {
+			return nil, nil, fmt.Errorf("the command has %s, which the archive would record; have the program read it from an environment variable", name)
+		}
+	}
 	return env, args, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -25,6 +26,8 @@ type Template struct {
 // bare matches {{name}}, the placeholder of Jinja, Mustache and Nunjucks.
 var bare = regexp.MustCompile(`\{\{\s*([\pL_][\pL\pN_.]*)\s*\}\}`)
 
+var jinja = regexp.MustCompile(`\{%-?\s*(if|for) .*?%\}`)
+
 // Parse reads a prompt file. The name is used in errors.
 func Parse(name string, data []byte) (*Template, error) {
 	text, err := textfile.Decode(name, data)
@@ -40,7 +43,15 @@ func Parse(name string, data []byte) (*Template, error) {
 	})
 	tmpl, err := template.New(name).Option("missingkey=error").Parse(source)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf(`%w; write {{.name}} for a field, and {{"{{"}} for two braces`, err)
+	}
+	if tag := jinja.FindString(text); tag != "" {
+		return nil, fmt.Errorf("%s: %s would be sent as it stands; write {{if .name}} or {{range .name}}, and {{end}}", name, tag)
+	}
+	for _, t := range tmpl.Templates() {
+		if t != tmpl && t.Name() != "system" && strings.Count(text, strconv.Quote(t.Name())) == 1 && !strings.Contains(text, "block "+strconv.Quote(t.Name())) {
+			return nil, fmt.Errorf(`%s defines %q and never uses it; the system message is "system"`, name, t.Name())
+		}
 	}
 	return &Template{Text: text, tmpl: tmpl, uses: findUses(tmpl)}, nil
 }
@@ -102,6 +113,17 @@ func (t *Template) Check(data *dataset.Set, vars []string) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return t.rehearse(data, vars)
+}
+
+// Absent lists the optional names that no episode has, and that may be misspelt.
+func (t *Template) Absent(data *dataset.Set, vars []string) []string {
+	absent := slices.DeleteFunc(t.Names(), func(n string) bool { return !t.uses[n].optional || slices.Contains(vars, n) })
+	for e := range data.All() {
+		if absent = slices.DeleteFunc(absent, e.Has); len(absent) == 0 {
+			break
+		}
+	}
+	return absent
 }
 
 // rehearse finds keys that are missing inside JSON fields.

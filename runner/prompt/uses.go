@@ -51,6 +51,12 @@ func (u uses) walk(node parse.Node, s scope) {
 		u.call(n, s)
 	case *parse.PipeNode:
 		for _, cmd := range n.Cmds {
+			// {{index . "a name"}} is how a name with a space is written.
+			if args := cmd.Args; s.dotIsRoot && len(args) > 2 && args[0].String() == "index" && args[1].String() == "." {
+				if name, ok := args[2].(*parse.StringNode); ok {
+					u.note([]string{name.Text}, use{s.optional, s.optional || len(args) > 3})
+				}
+			}
 			for _, arg := range cmd.Args {
 				u.walk(arg, s)
 			}

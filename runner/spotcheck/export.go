@@ -36,7 +36,7 @@ type Options struct {
 
 // Export writes a new label sheet. It never replaces a file.
 func Export(a *results.Archive, path string, o Options) (report.Export, error) {
-	done := report.Export{Run: a.Manifest.ID, Sheet: path}
+	done := report.Export{Run: a.Ref(), Sheet: path}
 	if !strings.EqualFold(filepath.Ext(path), ".csv") {
 		return done, fmt.Errorf("--export %s: the sheet is CSV, so end its name in .csv", path)
 	}

@@ -40,6 +40,7 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 	if err := cmp.Or(s.checkRaters(), s.checkGroups()); err != nil {
 		return nil, err
 	}
+	s.spotShares()
 	t := s.newTally()
 	var partial int
 	for cells := range runs(s.cells, func(c cell) int32 { return c.episode }) {
@@ -51,15 +52,20 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 		}
 	}
 	report := t.Report()
-	if report.Pairs == 0 && len(report.Dimensions) == 0 {
+	if report.Pairs == 0 && len(report.Dimensions) == 0 && report.OnlyFailures == nil {
 		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, o.A, o.B)
+	}
+	unpaired := len(s.episodes.list) - report.Pairs
+	if report.Overall == nil && report.OnlyFailures == nil {
+		unpaired = 0
+		report.Warnings = append(report.Warnings, `The dimensions differ in scale or direction, so they have no mean. For a verdict, add rows for a dimension named "overall".`)
 	}
 	for _, w := range []struct {
 		n    int
 		text string
 	}{
 		{s.missing, noScore},
-		{len(s.episodes.list) - report.Pairs, "Episodes left out for lacking a score in one arm: %d."},
+		{unpaired, "Episodes left out for lacking a score in one arm: %d."},
 		{partial, "Episodes whose overall score is the mean of only the dimensions that both arms have: %d."},
 	} {
 		if w.n > 0 {
@@ -115,6 +121,15 @@ func (s *sheet) checkGroups() error {
 		}
 	}
 	return nil
+}
+
+// spotShares tells scores between 0 and 1 from passes and fails, whose step is 1.
+func (s *sheet) spotShares() {
+	if s.Scale != nil && *s.Scale == results.PassFail && slices.ContainsFunc(s.cells, func(c cell) bool { return c.score > 0 && c.score < 1 }) {
+		for i := range s.dimensions {
+			s.dimensions[i].Step = 0
+		}
+	}
 }
 
 // derivesOverall reports whether the overall score is to be the mean of the dimensions.

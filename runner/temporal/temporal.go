@@ -8,9 +8,7 @@ package temporal
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -19,6 +17,8 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
+
+	"github.com/exp/exp/runner"
 )
 
 const (
@@ -47,7 +47,7 @@ func (c connection) queue() string { return lobby + "-" + c.code }
 
 // connect takes the namespace, TLS and API key from Temporal's own TEMPORAL_* settings.
 func connect(ctx context.Context, address string, slots int) (connection, error) {
-	code, err := programHash()
+	code, err := runner.ProgramHash()
 	if err != nil {
 		return connection{}, err
 	}
@@ -66,22 +66,4 @@ func connect(ctx context.Context, address string, slots int) (connection, error)
 		return connection{}, fmt.Errorf("no Temporal server at %s: %w", o.HostPort, err)
 	}
 	return connection{c, code}, nil
-}
-
-func programHash() (string, error) {
-	path, err := os.Executable()
-	if _, statErr := os.Stat("/proc/self/exe"); statErr == nil {
-		path, err = "/proc/self/exe", nil // still this program after a rebuild has replaced the file
-	}
-	if err != nil {
-		return "", err
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, f)
-	return fmt.Sprintf("%x", hash.Sum(nil)[:6]), err
 }

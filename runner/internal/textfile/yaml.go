@@ -28,11 +28,21 @@ func YAML[T any](name string, data []byte, v *T) error {
 
 // plain rewords the library's messages, which speak of Go types.
 func plain(err error) string {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if e, ok := errors.AsType[*yaml.TypeError](err); ok {
-		text = strings.Join(e.Errors, "; ")
+	e, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
+		return reword(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
+	var texts []string
+	for _, text := range e.Errors {
+		texts = append(texts, reword(text))
+	}
+	return strings.Join(texts, "; ")
+}
+
+func reword(text string) string {
 	for _, r := range [][2]string{
+		{`found (a tab )?character that cannot start any token`, "a tab, or a backtick or @ at the start of a value; indent with spaces, and quote such values"},
+		{`cannot unmarshal !!str (.-?[\d.]+.) into (u?int|float).*`, `write the number $1 without quotes`},
 		{`field (.+?) not found in type [^;]+`, `unknown key "$1"`},
 		{`cannot unmarshal (.+?) into \[\][^;]+`, `expected a list, not $1`},
 		{`cannot unmarshal (.+?) into u?int[^;]*`, `expected a whole number, not $1`},
