@@ -83,7 +83,7 @@ func resolve(name string, cfg Config) endpoint {
 		e.err = unknownProvider(name, cfg)
 	case min(e.Concurrency, e.RequestsPerMinute, e.TokensPerMinute) < 0 || e.Timeout < 0:
 		e.err = fmt.Errorf("provider %s: a limit or the timeout is negative", name)
-	case e.KeyEnv != "" && strings.ContainsFunc(e.KeyEnv, notInEnvName):
+	case looksLikeKey(e.KeyEnv):
 		e.err = fmt.Errorf("provider %s: api_key_env takes the name of an environment variable, not the key", name)
 	case e.key == "" && !loopback && (preset.hosted() || e.KeyEnv != ""):
 		e.keyErr = fmt.Errorf("%w for %s: set %s", ErrNoKey, name, e.keyVar)
@@ -154,6 +154,13 @@ func envName(provider, suffix string) string {
 		}
 		return unicode.ToUpper(r)
 	}, provider) + "_" + suffix
+}
+
+// looksLikeKey spots a key pasted in place of a variable's name, which messages would show.
+func looksLikeKey(name string) bool {
+	const long = 30
+	return strings.ContainsFunc(name, notInEnvName) ||
+		len(name) >= long && strings.ContainsFunc(name, unicode.IsLower) && strings.ContainsFunc(name, unicode.IsDigit)
 }
 
 func notInEnvName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }

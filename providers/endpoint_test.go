@@ -22,8 +22,12 @@ func TestCheckNamesWhatIsWrongWithoutACall(t *testing.T) {
 		{"ollama", "", "needs a model"},
 		{"my-lab:small", "", "set MY_LAB_BASE_URL"},
 		{"pasted:small", "", "not the key"},
+		{"plain:small", "", "not the key"},
 	} {
-		p := NewPool(Config{Getenv: envOf(c.env), Endpoints: map[string]Endpoint{"pasted": {BaseURL: "http://localhost:1", KeyEnv: testKey}}})
+		p := NewPool(Config{Getenv: envOf(c.env), Endpoints: map[string]Endpoint{
+			"pasted": {BaseURL: "http://localhost:1", KeyEnv: testKey},
+			"plain":  {BaseURL: "http://localhost:1", KeyEnv: strings.Repeat("Key0", 10)},
+		}})
 		err := p.Check(model(c.model))
 		if (err == nil) != (c.want == "") || err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), testKey)) {
 			t.Errorf("%+v: %v", c, err)

@@ -81,7 +81,7 @@ func (p *Pool) exchange(ctx context.Context, s *service, a *attempt) (call Call,
 	case a.cause == answered && (finish == "insufficient_system_resource" || finish == "aborted" || finish == "error"):
 		a.failure = failure{cause: faulty, message: "the service gave up on the reply: " + finish}
 	case a.cause == fatal:
-		p.halt(s, a.sent.settings.Model, a.message)
+		_ = p.halt(s, a.sent.settings.Model, a.message) // before the slot goes to the next call
 	}
 	if a.cause != answered {
 		a.message = p.brief(a.message)
