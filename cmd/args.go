@@ -11,18 +11,11 @@ import (
 // flagsFirst moves a command's arguments behind its flags. The library stops
 // parsing at the first argument, and would take "--dry-run" after it for another.
 func flagsFirst(commands []*cli.Command, args []string) []string {
-	var command *cli.Command
-	start := 1
-	for ; start < len(args); start++ {
-		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[start]) })
-		if i < 0 {
-			break
-		}
-		command, commands = commands[i], commands[i].Subcommands
-	}
-	if command == nil || len(command.Subcommands) > 0 {
+	command, n := findCommand(commands, args[1:])
+	if command == nil || len(command.Subcommands) > 0 || command.SkipFlagParsing {
 		return args
 	}
+	start := n + 1
 	flags, rest := slices.Clone(args[:start]), []string{"--"}
 	for i := start; i < len(args); i++ {
 		switch arg := args[i]; {
@@ -46,6 +39,18 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 		return flags
 	}
 	return append(flags, rest...)
+}
+
+// findCommand returns the command that the first words name, and how many words that takes.
+func findCommand(commands []*cli.Command, words []string) (command *cli.Command, n int) {
+	for ; n < len(words); n++ {
+		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(words[n]) })
+		if i < 0 {
+			break
+		}
+		command, commands = commands[i], commands[i].Subcommands
+	}
+	return command, n
 }
 
 func takesValue(command *cli.Command, name string) bool {

@@ -50,6 +50,16 @@ func (w *workspace) report(args ...string) gjson.Result {
 	return gjson.Parse(c.Stdout.(*bytes.Buffer).String())
 }
 
+// buildExp builds the program as users do, without the tests in it.
+func buildExp(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	if out, err := exec.Command("go", "build", "-o", dir, "./exp").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return filepath.Join(dir, "exp")
+}
+
 // lacking skips a test that cannot run here, except in CI.
 func lacking(t testing.TB, what string) {
 	t.Helper()

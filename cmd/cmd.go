@@ -64,6 +64,8 @@ func newApp() *cli.App {
 			runCommand(),
 			resumeCommand(),
 			compareCommand(),
+			completionCommand(),
+			completeCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {

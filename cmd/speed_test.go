@@ -23,15 +23,6 @@ type track struct {
 	exp string
 }
 
-func buildExp(b *testing.B) string {
-	b.Helper()
-	path := filepath.Join(b.TempDir(), "exp")
-	if out, err := exec.Command("go", "build", "-o", path, "./exp").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
-	return path
-}
-
 func prose(rng *rand.Rand, size int) string {
 	words := strings.Fields("the a river of light moves past old stone bridges, while boats carry grain. and people talk about weather prices harvest")
 	var b strings.Builder

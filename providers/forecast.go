@@ -8,7 +8,7 @@ import (
 
 const (
 	// unseenOutput is held for a kind of request before any reply to it is
-	// seen, and firstOutput must fit for a model's first call to go at all.
+	// seen, and halves with each. firstOutput must fit for a model's first call to go at all.
 	unseenOutput = 32768
 	firstOutput  = 512
 	// Past manyKinds, prompts evidently start with their data, and a new start is no news.
@@ -59,7 +59,7 @@ func (f *forecast) worst(j job) float64 {
 	if len(f.kinds) == manyKinds {
 		replies = max(replies, manyKinds)
 	}
-	return j.cost(1.5*cmp.Or(f.ratio, 2), f.extra, max(3*f.longest, unseenOutput/(1+replies), firstOutput))
+	return j.cost(1.5*cmp.Or(f.ratio, 2), f.extra, max(3*f.longest, unseenOutput>>min(replies, 16), firstOutput))
 }
 
 // likely is j's cost with the longest reply seen, or one of the given length if that is longer.

@@ -23,7 +23,7 @@ func (d *document) agreement(a *results.Agreement) {
 	among := table{align: "lrlrr", header: []string{"", "ICC(1,1)", "95% interval", "ICC(1,k)", "outputs"}}
 	var split []string
 	for _, x := range a.Dimensions {
-		name, bias := indented(x.Dimension), undefined
+		name, bias := rowLabel(x.Dimension), undefined
 		if x.Bias != nil {
 			bias = signed(*x.Bias)
 		}

@@ -67,9 +67,9 @@ func spreadTable(judge results.Steadiness) table {
 	for _, s := range judge.Dimensions {
 		share := undefined
 		if s.Share != nil {
-			share = percent(*s.Share)
+			share = rate(*s.Share)
 		}
-		row := cells(indented(s.Dimension), optional(s.SD), bounds(s.SDInterval), share, optional(s.ICC), bounds(s.ICCInterval), count(s.N), string(s.Finding))
+		row := cells(rowLabel(s.Dimension), optional(s.SD), bounds(s.SDInterval), share, optional(s.ICC), bounds(s.ICCInterval), count(s.N), string(s.Finding))
 		row[7].tone = map[results.Finding]tone{results.Steady: good, results.Noisy: bad}[s.Finding]
 		t.rows = append(t.rows, row)
 	}
@@ -84,7 +84,7 @@ func (d *document) spreadChange(c results.SpreadChange, judges []results.Steadin
 	t := table{align: "lrrrlrl", header: []string{"spread, % of scale", c.Contrast.A, c.Contrast.B, "change", "95% interval", "n", ""}}
 	for _, x := range c.Dimensions {
 		x.Delta, x.Low, x.High = 100*x.Delta, 100*x.Low, 100*x.High
-		row := cells(indented(x.Dimension), percent(x.A), percent(x.B), signed(x.Delta), interval(x), count(x.N), words[x.Verdict])
+		row := cells(rowLabel(x.Dimension), rate(x.A), rate(x.B), signed(x.Delta), interval(x), count(x.N), words[x.Verdict])
 		row[6].tone = toneOf(x.Verdict)
 		t.rows = append(t.rows, row)
 		if x.Name != results.Overall {
@@ -95,7 +95,7 @@ func (d *document) spreadChange(c results.SpreadChange, judges []results.Steadin
 			finding = fmt.Sprintf("Inconclusive whether %s has less spread than %s", c.Contrast.B, c.Contrast.A)
 		}
 		d.add(lead{fmt.Sprintf("%s: overall %s of its scale against %s, a change of %s points (95%% interval %s, %s).",
-			finding, percent(x.B), percent(x.A), signed(x.Delta), interval(x), results.Plural(x.N, "episode", "episodes")), toneOf(x.Verdict)})
+			finding, rate(x.B), rate(x.A), signed(x.Delta), interval(x), results.Plural(x.N, "episode", "episodes")), toneOf(x.Verdict)})
 	}
 	d.add(t)
 	b := judges[slices.IndexFunc(judges, func(j results.Steadiness) bool { return j.Name == c.Contrast.B })]
@@ -108,15 +108,6 @@ func (d *document) spreadChange(c results.SpreadChange, judges []results.Steadin
 }
 
 const undefined = "n/a"
-
-func indented(d results.Dimension) string {
-	if d.Parent != "" {
-		return "  " + d.Name
-	}
-	return d.Name
-}
-
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 func optional(v *float64) string {
 	if v == nil {
