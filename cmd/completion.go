@@ -18,7 +18,8 @@ var completionScripts = map[string]string{
 complete -o default -F _exp exp`,
 	"zsh": `_exp() { local -a found; found=(${(f)"$(exp complete "${(@)words[2,CURRENT]}")"}); compadd -a found || _files; }
 compdef _exp exp`,
-	"fish": `complete -c exp -a '(exp complete (commandline -opc)[2..-1] (commandline -ct | string collect -a))'`,
+	"fish": `function _exp; set -l last (commandline -ct); exp complete (commandline -opc)[2..] "$last"; end
+complete -c exp -a '(_exp)'`,
 }
 
 func completionCommand() *cli.Command {
