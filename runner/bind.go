@@ -106,15 +106,21 @@ func (a Arm) stepRoles() []string {
 
 func (j *job) bindRoles(arms []Arm) error {
 	var used []string
+	fixed := map[string]providers.Model{}
 	for _, a := range arms {
 		used = append(used, a.stepRoles()...)
+		maps.Copy(fixed, a.Models)
 		for _, s := range a.Scorers {
 			used = append(used, s.Roles...)
+			maps.Copy(fixed, s.Models)
 		}
 	}
 	slices.Sort(used)
 	used = slices.Compact(used)
-	roles := config.Roles{Flags: j.Models, Getenv: j.Getenv, Config: j.Config, Defaults: j.defaults.Models}
+	if err := checkFixed(fixed, j.Models, used); err != nil {
+		return err
+	}
+	roles := j.roles(j.Models)
 	for _, flag := range j.Models {
 		role, model := config.SplitFlag(flag)
 		_, known := j.defaults.Models[role]
@@ -131,6 +137,10 @@ func (j *job) bindRoles(arms []Arm) error {
 	}
 	j.models = map[string]providers.Model{}
 	for _, role := range used {
+		if model, ok := fixed[role]; ok && !j.Offline {
+			j.models[role] = model
+			continue
+		}
 		model, err := j.model(roles, role)
 		if err != nil {
 			return err
@@ -138,6 +148,37 @@ func (j *job) bindRoles(arms []Arm) error {
 		j.models[role] = model
 	}
 	return nil
+}
+
+func (j *job) roles(flags []string) config.Roles {
+	return config.Roles{Flags: flags, Getenv: j.Getenv, Config: j.Config, Defaults: j.defaults.Models}
+}
+
+// checkFixed refuses a flag that would seem to change a model that the plan fixes.
+func checkFixed(fixed map[string]providers.Model, flags, used []string) error {
+	for _, flag := range flags {
+		role, _ := config.SplitFlag(flag)
+		for _, name := range used {
+			if model, ok := fixed[name]; ok && (role == "" || role == name || role == "writer" && !slices.Contains(used, role)) {
+				return fmt.Errorf("--model %q: the file sets %s itself; change it there, or name another role, as in judge=PROVIDER:MODEL", flag, model)
+			}
+		}
+	}
+	return nil
+}
+
+// withStandby adds the models that some roles would have if they were called. A
+// flag for all roles is left out: it was given for those that are.
+func (j *job) withStandby(standby []string) map[string]providers.Model {
+	models := maps.Clone(j.models)
+	roles := j.roles(slices.DeleteFunc(slices.Clone(j.Models), func(flag string) bool {
+		role, _ := config.SplitFlag(flag)
+		return role == ""
+	}))
+	for _, role := range standby {
+		models[role], _ = j.model(roles, role) // a role that is not called needs no model
+	}
+	return models
 }
 
 func (j *job) model(roles config.Roles, role string) (providers.Model, error) {
@@ -170,13 +211,20 @@ func (j *job) checkModels(pool *providers.Pool, needKeys bool) error {
 	return errors.Join(errs...)
 }
 
+func (j *job) promptOf(a Arm, s Step) (*prompt.Template, error) {
+	if text, ok := a.Prompts[s.Prompt]; ok {
+		return j.parseTemplate(s.Prompt, []byte(text))
+	}
+	return j.template(s)
+}
+
 func (j *job) bindArm(a Arm) (*arm, error) {
 	bound := &arm{Arm: a, steps: map[string]step{}}
 	for _, s := range a.Steps {
 		if s.Name == "" || s.Role == "" || s.Prompt == "" && s.Flag == "" {
 			return nil, fmt.Errorf("each step of arm %s needs a Name, a Role and a Prompt", a.Name)
 		}
-		t, err := j.template(s)
+		t, err := j.promptOf(a, s)
 		if err != nil {
 			return nil, err
 		}
@@ -187,7 +235,7 @@ func (j *job) bindArm(a Arm) (*arm, error) {
 	}
 	taken := map[string]bool{}
 	for _, s := range a.Scorers {
-		b, err := s.Bind(j.models)
+		b, err := s.Bind(j.withStandby(s.Standby))
 		if err != nil {
 			return nil, err
 		}

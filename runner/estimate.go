@@ -112,7 +112,15 @@ func (a *arm) estimate(n needs, e dataset.Episode, repeats int) {
 		}
 		n.add(s.Role, repeats, in, output)
 	}
+	var scorers []score.Scorer
 	for _, s := range a.Scorers {
+		if s.Parts != nil {
+			scorers = append(scorers, s.Parts(e)...)
+		} else {
+			scorers = append(scorers, s)
+		}
+	}
+	for _, s := range scorers {
 		if len(s.Roles) == 0 {
 			continue
 		}

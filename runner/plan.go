@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/score"
@@ -29,6 +30,10 @@ type Arm struct {
 	Name, Label string
 	Treat       Treatment
 	Steps       []Step
+	// Prompts holds, by a step's Prompt, the text of templates that need no reading.
+	Prompts map[string]string
+	// Models fixes the models of some of the steps' roles, whatever the settings say.
+	Models map[string]providers.Model
 	// Stored is the field that [Trial.Stored] reads.
 	Stored string
 	// Fields lists what else the treatment needs every episode to have.

@@ -182,6 +182,10 @@ func (s *Setup) template(step Step) (*prompt.Template, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the prompt of the step %q: %w", step.Name, err)
 	}
+	return s.parseTemplate(name, data)
+}
+
+func (s *Setup) parseTemplate(name string, data []byte) (*prompt.Template, error) {
 	t, err := prompt.Parse(name, data)
 	if err == nil {
 		s.Record(name, t.Text)

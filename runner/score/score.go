@@ -27,6 +27,14 @@ type Scorer struct {
 	Definition string
 	// Roles lists the role of each model call that scoring one output takes.
 	Roles []string
+	// Models fixes the models of some of those roles, whatever the settings say.
+	Models map[string]providers.Model
+	// Parts, if set, gives the scorers that this one applies to an episode. It then
+	// keeps the scores of those that worked beside the error of one that did not,
+	// and its fingerprint leaves out Dimensions, which a new episode may add to.
+	Parts func(dataset.Episode) []Scorer
+	// Standby lists roles that a new episode may call. The fingerprint covers them already.
+	Standby []string
 	// Fields lists what the scorer needs every episode to have.
 	Fields []string
 	// Vet, if set, says why an episode cannot be scored whatever the output is.
@@ -93,7 +101,11 @@ func (s Scorer) Bind(models map[string]providers.Model) (Bound, error) {
 		PerItem    bool
 		Models     []results.Model
 	}{Definition: s.Definition, Dimensions: s.Dimensions, PerItem: s.PerItem}
-	for _, role := range s.Roles {
+	roles := s.Roles
+	if s.Parts != nil {
+		identity.Dimensions, roles = nil, slices.Sorted(slices.Values(slices.Concat(s.Roles, s.Standby)))
+	}
+	for _, role := range roles {
 		identity.Models = append(identity.Models, results.Model(models[role]))
 	}
 	text, err := json.Marshal(identity)
@@ -131,7 +143,7 @@ func (b Bound) checked(ctx context.Context, in Input) (scores []results.Score, e
 			scores, err = nil, fmt.Errorf("panic: %v", p)
 		}
 	}()
-	if scores, err = b.Score(ctx, in); err != nil {
+	if scores, err = b.Score(ctx, in); err != nil && b.Parts == nil {
 		return nil, err
 	}
 	for _, s := range scores {
@@ -143,5 +155,5 @@ func (b Bound) checked(ctx context.Context, in Input) (scores []results.Score, e
 			return nil, fmt.Errorf("%v is off the scale of %s", s.Value, s.Dimension)
 		}
 	}
-	return scores, nil
+	return scores, err
 }
