@@ -37,6 +37,9 @@ type Report struct {
 	// Consistency is set in a calibration.
 	Consistency *Consistency `json:"consistency,omitempty"`
 
+	// Cases is set in a suite.
+	Cases *Cases `json:"cases,omitempty"`
+
 	Gates []GateResult `json:"gates,omitempty"`
 	// Findings ranks what to fix first, in an audit.
 	Findings []Weakness `json:"findings,omitempty"`
@@ -117,6 +120,7 @@ func (t *Tally) Report() *Report {
 	if m.Kind == Audit {
 		r.Findings = t.findings(r.Arms)
 	}
+	r.Cases = t.cases(r.Arms)
 	r.Gates = t.gates(r)
 	r.Warnings = append(append([]string{}, m.Notices...), r.warnings()...)
 	return r

@@ -23,6 +23,8 @@ func (d *document) run(r *results.Report) {
 			s.Below, s.Scored, number(s.Lowest), number(s.Highest), number(s.Median))})
 	} else if r.Kind == results.Audit {
 		d.audit(r)
+	} else if r.Cases != nil {
+		d.suite(r)
 	} else {
 		for _, c := range r.Comparisons() {
 			d.comparison(r, c)
@@ -30,7 +32,9 @@ func (d *document) run(r *results.Report) {
 		d.consistency(r)
 		d.arms(r)
 	}
-	d.gates(r)
+	if r.Cases == nil { // a suite's come first
+		d.gates(r)
+	}
 	if len(r.Warnings) > 0 {
 		d.add(warnings(r.Warnings))
 	}

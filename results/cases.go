@@ -1,0 +1,219 @@
+package results
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// MaxFailures is how many cases a report lists, of those that did not pass.
+const MaxFailures = 1000
+
+// Cases tells how a suite's cases came out.
+type Cases struct {
+	Targets []CaseCount `json:"targets"`
+	// Failures lists failed cases, then undecided ones. Omitted counts those past [MaxFailures].
+	Failures []CaseResult `json:"failures"`
+	Omitted  int          `json:"omitted,omitempty"`
+}
+
+// A CaseCount accounts for every case of one target.
+type CaseCount struct {
+	Arm       string `json:"arm"`
+	Passed    int    `json:"passed"`
+	Failed    int    `json:"failed"`
+	Undecided int    `json:"undecided"`
+}
+
+// A CaseResult is one case on one target. It fails if any repeat failed a check or gave no output.
+type CaseResult struct {
+	Episode string  `json:"episode"`
+	Arm     string  `json:"arm"`
+	Outcome Outcome `json:"outcome"`
+	// About and Reasons are filled in by [Archive.Explain].
+	About   string   `json:"about,omitempty"`
+	Reasons []string `json:"reasons,omitempty"`
+	Millis  float64  `json:"-"`
+}
+
+// cases is nil for any run but a suite. It makes each arm's overall level the
+// pass rate, in which a case without an output has failed.
+func (t *Tally) cases(arms []ArmSummary) *Cases {
+	if t.Manifest.Kind != Suite {
+		return nil
+	}
+	c := &Cases{Failures: []CaseResult{}}
+	for i := range arms {
+		arm, counts := t.arms[arms[i].Name], map[Outcome]int{}
+		if arm.column(Overall) < 0 {
+			return nil
+		}
+		for _, e := range arm.byEpisode() {
+			result := arm.caseResult(e)
+			if counts[result.Outcome]++; result.Outcome != GatePassed {
+				c.Failures = append(c.Failures, result)
+			}
+		}
+		passed, failed := counts[GatePassed], counts[GateFailed]
+		c.Targets = append(c.Targets, CaseCount{arm.Name, passed, failed, max(arms[i].Planned/t.Manifest.Repeats, len(arm.byEpisode())) - passed - failed})
+		if arms[i].Failed > 0 {
+			t.countFailedOutputs(arm, &arms[i])
+		}
+	}
+	slices.SortStableFunc(c.Failures, func(x, y CaseResult) int {
+		return cmp.Or(cmp.Compare(x.Outcome, y.Outcome), cmp.Compare(x.Episode, y.Episode))
+	})
+	c.Omitted = max(0, len(c.Failures)-MaxFailures)
+	c.Failures = c.Failures[:len(c.Failures)-c.Omitted]
+	return c
+}
+
+func (a *armTally) caseResult(e episode) CaseResult {
+	result := CaseResult{Episode: e.id, Arm: a.Name, Outcome: GateFailed}
+	if v := e.value(a.column(Overall), 0); math.IsNaN(v) {
+		result.Outcome = GateUndecided
+	} else if v == 1 {
+		result.Outcome = GatePassed
+	}
+	for _, r := range e.rows {
+		result.Millis += r.millis
+	}
+	return result
+}
+
+func (t *Tally) countFailedOutputs(arm *armTally, s *ArmSummary) {
+	col := arm.column(Overall)
+	passRate := func(episodes []episode, family int) *Level {
+		var values []float64
+		for _, e := range episodes {
+			if v := e.value(col, 0); !math.IsNaN(v) {
+				values = append(values, Round(v))
+			}
+		}
+		o := t.Manifest.options(arm.columns[col].Dimension, 1)
+		o.Family = family
+		return arm.columns[col].level(values, o)
+	}
+	level := passRate(arm.byEpisode(), 1)
+	level.Worst = arm.worstEpisodes(col)
+	s.Levels = append([]Level{*level}, slices.DeleteFunc(s.Levels, func(l Level) bool { return l.Name == Overall })...)
+
+	scored, groups := s.Groups, groupBy(t, arm.byEpisode(), func(e episode) string { return e.id })
+	s.Groups = nil
+	for _, g := range groups {
+		if level := passRate(g.members, len(groups)); level != nil {
+			whole := GroupLevel{Field: g.field, Value: g.value, Overall: *level}
+			if i := slices.IndexFunc(scored, func(l GroupLevel) bool { return l.Field == g.field && l.Value == g.value }); i >= 0 {
+				whole.Dimensions = scored[i].Dimensions
+			}
+			s.Groups = append(s.Groups, whole)
+		}
+	}
+}
+
+// Cases lists every case of a suite for every target, explained.
+func (a *Archive) Cases() ([]CaseResult, error) {
+	t, err := a.Tally()
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	if _, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
+		ids = append(ids, strings.Clone(episodeID(gjson.ParseBytes(line))))
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	slices.Sort(ids)
+	var cases []CaseResult
+	for _, described := range a.Manifest.Arms {
+		arm := t.arms[described.Name]
+		begun := arm.byEpisode()
+		for _, id := range ids {
+			e := episode{id: id}
+			if len(begun) > 0 && begun[0].id == id {
+				e, begun = begun[0], begun[1:]
+			}
+			cases = append(cases, arm.caseResult(e))
+		}
+	}
+	return cases, a.Explain(cases)
+}
+
+// Explain adds the text that a tally does not keep: what each case is about, and why it did not pass.
+func (a *Archive) Explain(cases []CaseResult) error {
+	if len(cases) == 0 {
+		return nil
+	}
+	about, wanted, reasons := map[string]string{}, map[string]bool{}, map[Key][]string{}
+	for _, c := range cases {
+		about[c.Episode], wanted[c.Episode] = "", wanted[c.Episode] || c.Outcome != GatePassed
+	}
+	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
+		id := gjson.GetBytes(line, "id").Str
+		if _, ok := about[id]; ok {
+			text := cmp.Or(gjson.GetBytes(line, "description").String(), gjson.GetBytes(line, "input").String(), gjson.GetBytes(line, "vars").String())
+			about[id] = brief(strings.Join(strings.Fields(text), " "), 100)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = eachLine(a.Path(JournalFile), func(line []byte) error {
+		if !wanted[gjson.GetBytes(line, "episode").Str] {
+			return nil
+		}
+		t, err := decodeTrial(line)
+		if err == nil {
+			reasons[t.Key] = t.faults()
+		}
+		return err
+	})
+	for i := range cases {
+		c := &cases[i]
+		c.About, c.Reasons = about[c.Episode], nil
+		for repeat := 1; repeat <= a.Manifest.Repeats && c.Outcome != GatePassed; repeat++ {
+			for _, reason := range reasons[Key{c.Episode, c.Arm, repeat}] {
+				if reason = brief(reason, 1000); !slices.Contains(c.Reasons, reason) {
+					c.Reasons = append(c.Reasons, reason)
+				}
+			}
+		}
+	}
+	return err
+}
+
+// faults says why a case did not pass. The overall reason has a line for each failed check.
+func (t *Trial) faults() []string {
+	switch {
+	case t.Unfinished != "":
+		return []string{"not finished: " + t.Unfinished}
+	case t.Failure != "":
+		return []string{"no output: " + t.Failure}
+	}
+	var faults []string
+	for _, s := range t.Scorings {
+		for _, score := range s.Scores {
+			if score.Dimension == Overall && score.Value == 0 {
+				faults = append(faults, strings.Split(score.Reason, "\n")...)
+			}
+		}
+		if s.Error != "" {
+			faults = append(faults, "not scored: "+s.Error)
+		}
+	}
+	return faults
+}
+
+func brief(text string, most int) string {
+	for i := range text {
+		if most--; most < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/exp/exp/results"
+)
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+}
+
+type junitFile struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string      `xml:"name,attr"`
+	Class   string      `xml:"classname,attr"`
+	Time    string      `xml:"time,attr"`
+	Failure *junitFault `xml:"failure"`
+	Error   *junitFault `xml:"error"`
+}
+
+type junitFault struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// WriteJUnit writes a test case for each of a suite's cases, for each gate, and
+// for the run itself. The report is nil for a run that failed before it had one.
+func WriteJUnit(w io.Writer, r *results.Report, cases []results.CaseResult, failure error) error {
+	r = cmp.Or(r, &results.Report{Name: "exp"})
+	f := &junitFile{junitCounts: junitCounts{Name: r.Name}}
+	for _, c := range cases {
+		f.add(c.Arm, strings.TrimSpace(c.Episode+" "+c.About), c.Outcome, c.Millis, c.Reasons...)
+	}
+	for _, g := range r.Gates {
+		f.add("gates", GateName(g), g.Outcome, 0, GateEvidence(g))
+	}
+	outcome, why := results.GateUndecided, "An arm has no score."
+	switch {
+	case failure != nil:
+		why = failure.Error()
+	case r.Status != results.Complete:
+		why = unfinished(r)
+	case r.Answered():
+		outcome = results.GatePassed
+	}
+	f.add("run", "the run finishes with scores", outcome, 0, why)
+	text, err := xml.MarshalIndent(f, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	}
+	return err
+}
+
+// add takes the cases of a group one after another.
+func (f *junitFile) add(group, name string, outcome results.Outcome, millis float64, reasons ...string) {
+	group = f.Name + "." + group
+	if len(f.Suites) == 0 || f.Suites[len(f.Suites)-1].Name != group {
+		f.Suites = append(f.Suites, &junitSuite{junitCounts: junitCounts{Name: group}})
+	}
+	s := f.Suites[len(f.Suites)-1]
+	c := junitCase{Name: name, Class: group, Time: fmt.Sprintf("%.3f", millis/1000)}
+	text := cmp.Or(strings.Join(reasons, "\n"), "not run")
+	message, _, _ := strings.Cut(text, "\n")
+	switch outcome {
+	case results.GateFailed:
+		c.Failure, s.Failures, f.Failures = &junitFault{message, text}, s.Failures+1, f.Failures+1
+	case results.GateUndecided:
+		c.Error, s.Errors, f.Errors = &junitFault{message, text}, s.Errors+1, f.Errors+1
+	}
+	s.Cases, s.Tests, f.Tests = append(s.Cases, c), s.Tests+1, f.Tests+1
+}
+
+// WriteFailure prints why a run has no report.
+func WriteFailure(w io.Writer, f Format, failure error) error {
+	return write(w, f, failure.Error(), func(d *document, text string) {
+		d.add(title("exp did not run"), passage(clip(text, 20_000)))
+	})
+}
