@@ -14,7 +14,7 @@ func init() { more = append(more, evalCommand) }
 func evalCommand() *cli.Command {
 	return &cli.Command{
 		Name: "eval", Usage: "audit every stage of a dataset",
-		Flags: engineFlags("data", "stage", "rubric", "context", "gate", "baseline"),
+		Flags: append(engineFlags("data", "stage", "rubric", "context", "gate", "baseline"), junitFlag()),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c), err); err != nil {

@@ -46,6 +46,7 @@ func listExperiments(c *cli.Context) error {
 func experimentCommand(spec runner.Spec) *cli.Command {
 	command := &cli.Command{Name: spec.Name, Usage: spec.Doc}
 	common := engineFlags("data", "stage", "rubric", "context", "below", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline", "temporal")
+	common = append(common, junitFlag())
 	for _, f := range spec.AllFlags() {
 		if slices.ContainsFunc(common, func(c cli.Flag) bool { return c.Names()[0] == f.Name }) {
 			command.SkipFlagParsing = true
@@ -83,7 +84,7 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 func resumeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "resume", Usage: "finish a run that was cut short", ArgsUsage: "RUN",
-		Flags: shared("give-up", "max-cost", "concurrency", "temporal", "slack", "results", "format"),
+		Flags: append(shared("give-up", "max-cost", "concurrency", "temporal", "slack", "results", "format"), junitFlag()),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
@@ -125,9 +126,13 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	if err != nil {
 		return err
 	}
-	tell, err := slack(c, o)
+	files, err := openCI(c)
 	if err != nil {
 		return err
+	}
+	tell, err := slack(c, o)
+	if err != nil {
+		return errors.Join(err, files.write(nil, err))
 	}
 	display := newDisplay(os.Stderr)
 	spans, flush := export(display.notice)
@@ -142,9 +147,10 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	os.Stdout = stdout
 	display.close()
 	if r == nil {
-		return err
+		return errors.Join(err, files.write(nil, err))
 	}
-	err = errors.Join(err, report.Write(os.Stdout, f, r))
+	err = errors.Join(err, explain(r))
+	err = errors.Join(err, report.Write(os.Stdout, f, r), files.write(r, err))
 	release() // Ctrl-C now ends the wait for Slack
 	tell(r)
 	if err == nil && f == report.JSON && r.Stopped != "" {

@@ -1,0 +1,38 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/exp/exp/runner/suite"
+)
+
+func init() { more = append(more, testCommand) }
+
+func testCommand() *cli.Command {
+	own := []cli.Flag{
+		&cli.StringSliceFlag{Name: "prompt", Usage: "test the prompt `FILE` on the role writer; repeat it to compare prompts"},
+		&cli.StringSliceFlag{Name: "command", Usage: "test a `COMMAND` that reads a case as JSON and prints its answer"},
+		&cli.StringSliceFlag{Name: "url", Usage: "test an endpoint, by posting each case to its `URL`"},
+		&cli.StringSliceFlag{Name: "output", Usage: "test the outputs stored in this `FIELD` of the cases"},
+		&cli.StringSliceFlag{Name: "header", Usage: "with --url, send `'NAME: VALUE'`, with secrets as $VARIABLE"},
+		&cli.StringFlag{Name: "field", Usage: "with --url, take the answer from this `FIELD` of the JSON reply"},
+		junitFlag(),
+	}
+	return &cli.Command{
+		Name: "test", Usage: "check golden cases, as a gate for CI", ArgsUsage: "SUITE",
+		Description: "SUITE is a YAML suite, a promptfoo config, or a dataset of cases. A flag that names a target replaces the suite's own.",
+		Flags:       append(own, engineFlags("data", "gate", "baseline", "margin")...),
+		Action: func(c *cli.Context) error {
+			o, err := options(c)
+			if err = errors.Join(wantArgs(c, "SUITE (a YAML file or a dataset)"), err); err != nil {
+				return err
+			}
+			return start(c, suite.Options(o, suite.Request{
+				File: c.Args().First(), Prompts: c.StringSlice("prompt"), Commands: c.StringSlice("command"), URLs: c.StringSlice("url"),
+				Outputs: c.StringSlice("output"), Headers: c.StringSlice("header"), Field: c.String("field"),
+			}))
+		},
+	}
+}

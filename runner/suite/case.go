@@ -1,0 +1,140 @@
+package suite
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/golden"
+)
+
+// The keys of a case. Those that check something are in checkKeys.
+var (
+	checkKeys = []string{"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "reference", "assert"}
+	caseKeys  = append([]string{"id", "description", "input"}, checkKeys...)
+)
+
+// A writtenCase is a case as a suite or a dataset spells it.
+type writtenCase struct {
+	ID             string           `yaml:"id"`
+	Description    score.Value      `yaml:"description"`
+	Input          score.Value      `yaml:"input"`
+	Vars           map[string]typed `yaml:"vars"`
+	ExpectedTopics score.Value      `yaml:"expected_topics"`
+	MustInclude    score.Value      `yaml:"must_include"`
+	MustNotInclude score.Value      `yaml:"must_not_include"`
+	Behavior       string           `yaml:"expected_behavior"`
+	Behaviour      string           `yaml:"expected_behaviour"`
+	Reference      score.Value      `yaml:"reference"`
+	Assert         []score.Spec     `yaml:"assert"`
+
+	line int
+}
+
+func (c *writtenCase) UnmarshalYAML(decode func(any) error) error {
+	var at golden.Node
+	if err := decode(&at); err != nil {
+		return err
+	}
+	c.line = at.Line
+	type plain writtenCase
+	return decode((*plain)(c))
+}
+
+// A typed value keeps numbers and booleans as such, for a target that reads JSON.
+type typed score.Value
+
+func (v *typed) UnmarshalYAML(n *yaml.Node) error {
+	if n.Kind == yaml.ScalarNode && n.ShortTag() != "!!str" && json.Valid([]byte(n.Value)) {
+		*v = typed(n.Value)
+		return nil
+	}
+	return (*score.Value)(v).UnmarshalYAML(n)
+}
+
+func (c *writtenCase) resolve(path string, common []golden.Check, problems *golden.Problems) golden.Case {
+	out := c.expand(golden.At(path, c.line), common, problems)
+	for i, check := range out.Checks {
+		if check.Line > 0 {
+			out.Checks[i].Source = golden.At(path, check.Line)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
+		if slices.Contains(caseKeys, fold(name)) {
+			problems.Add(out.Source, "%s is a key of the case; take it out of vars", name)
+		}
+		out.Add(name, score.Value(c.Vars[name]))
+	}
+	return out
+}
+
+// expand turns the short keys into checks.
+func (c *writtenCase) expand(source string, common []golden.Check, problems *golden.Problems) golden.Case {
+	out := golden.Case{ID: strings.TrimSpace(c.ID), Key: string(c.Input), Source: source}
+	if blank(c.Input) {
+		problems.Add(source, "the case has no input")
+	}
+	out.Add("description", c.Description)
+	out.Add("input", c.Input)
+	out.Add("reference", c.Reference)
+	add := func(spec score.Spec) { out.Checks = append(out.Checks, check(spec, source)) }
+	for _, l := range []struct {
+		key  string
+		spec score.Spec
+	}{
+		{"must_include", score.Spec{Type: "icontains-all", Name: "must_include", Value: c.MustInclude}},
+		{"must_not_include", score.Spec{Type: "not-icontains-any", Name: "must_not_include", Value: c.MustNotInclude}},
+		{"expected_topics", score.Spec{Type: "topic-coverage", Value: c.ExpectedTopics}},
+	} {
+		if blank(l.spec.Value) {
+			continue
+		}
+		if v := gjson.Parse(string(l.spec.Value)); v.Type == gjson.String {
+			if l.spec.Value = score.List(strings.TrimSpace(v.Str)); len(splitCell(v.Str)) > 1 {
+				problems.Add(source, `%s may be one text or several; write ["a, b"] or [a, b]`, l.key)
+			}
+		}
+		add(l.spec)
+	}
+	switch behavior := cmp.Or(c.Behavior, c.Behaviour); fold(behavior) {
+	case "":
+	case "refuse":
+		add(score.Spec{Type: "refusal"})
+	case "answer":
+		add(score.Spec{Type: "not-refusal"})
+	default:
+		problems.Add(source, "expected_behavior is refuse or answer, not %q", behavior)
+	}
+	for _, spec := range c.Assert {
+		add(spec)
+	}
+	if !blank(c.Reference) && !slices.ContainsFunc(out.Checks, comparesWithReference) && !slices.ContainsFunc(common, comparesWithReference) {
+		add(score.Spec{Type: "matches-reference"})
+	}
+	return out
+}
+
+func check(spec score.Spec, source string) golden.Check {
+	return golden.Check{Spec: spec, Source: source, Weight: 1}
+}
+
+func comparesWithReference(c golden.Check) bool {
+	kind := strings.TrimPrefix(fold(c.Type), "not_")
+	return slices.Contains(referenceNames, fold(c.Field)) || c.Value == "" && c.Field == "" && (kind == "similar" || kind == "matches_reference")
+}
+
+// blank reports whether a value says nothing, as an empty cell does.
+func blank(v score.Value) bool {
+	return v == "[]" || strings.TrimSpace(gjson.Parse(string(v)).String()) == ""
+}
+
+// fold gives the spellings of a key one form.
+func fold(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_"), " ", "_")
+}

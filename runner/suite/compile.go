@@ -1,0 +1,165 @@
+package suite
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/checks"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/judge"
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/golden"
+)
+
+// version is part of the fingerprint. Raise it when checks would add up to another result.
+const version = "1"
+
+// A checklist is a suite's cases with their checks ready to apply.
+type checklist struct {
+	episodes   []dataset.Episode
+	cases      map[string]testCase
+	dimensions []results.Dimension
+	roles      map[string]bool
+	// types gives a place where each type of check is used.
+	types      map[string]string
+	definition string
+
+	problems *golden.Problems
+	firstUse map[string]string // by dimension
+}
+
+// A part is one check of a case.
+type part struct {
+	score.Bound
+	weight float64
+	metric string
+}
+
+func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
+	l := &checklist{
+		cases: make(map[string]testCase, len(suite.Cases)), roles: map[string]bool{}, types: map[string]string{},
+		dimensions: []results.Dimension{{Name: results.Overall, Scale: results.PassFail}},
+		problems:   problems, firstUse: map[string]string{},
+	}
+	common, commonOK := l.parts(suite.Checks)
+	l.definition = definition(suite, common)
+	for i := range suite.Cases {
+		c := &suite.Cases[i]
+		own, ok := l.parts(c.Checks)
+		tc := testCase{slices.Concat(common, own), c.Threshold}
+		e, err := episode(c)
+		switch {
+		case !ok || !commonOK:
+		case err != nil:
+			problems.Add(c.Source, "%v", err)
+		case len(tc.parts) == 0:
+			problems.Add(c.Source, "the case has no check, so it could never fail")
+		case !slices.ContainsFunc(tc.parts, (*part).decides):
+			problems.Add(c.Source, "the case's checks only measure, so it could never fail; give one a threshold")
+		default:
+			l.vet(tc, e)
+		}
+		l.episodes, l.cases[c.ID] = append(l.episodes, e), tc
+	}
+	return l
+}
+
+func (p *part) decides() bool {
+	_, ok := score.Deciding(p.Dimensions)
+	return ok
+}
+
+func (l *checklist) vet(tc testCase, e dataset.Episode) {
+	for _, p := range tc.parts {
+		var err error
+		if p.Vet != nil {
+			err = p.Vet(e)
+		}
+		for _, field := range p.Fields {
+			if err == nil {
+				_, err = e.Text(field)
+			}
+		}
+		if err != nil {
+			l.problems.Add(e.Source, "%s: %s", p.Name, strings.TrimPrefix(err.Error(), e.Source+": "))
+		}
+	}
+}
+
+// parts reports whether all of the checks could be built.
+func (l *checklist) parts(list []golden.Check) (parts []*part, ok bool) {
+	for _, c := range list {
+		if c.Type == "" && c.Line == 0 { // its reader has said what is wrong
+			continue
+		}
+		c.Line = 0 // Source has it
+		scorer, err := c.Build()
+		if err != nil {
+			l.problems.Add(c.Source, "%v", err)
+			continue
+		}
+		dimensions := scorer.Dimensions
+		if c.Metric != "" {
+			dimensions = []results.Dimension{{Name: c.Metric, Scale: results.PassFail}}
+		}
+		for _, d := range dimensions {
+			l.declare(d, c.Source)
+		}
+		for _, role := range scorer.Roles {
+			l.roles[role] = true
+		}
+		l.types[strings.TrimPrefix(fold(c.Type), "not_")] = c.Source
+		parts = append(parts, &part{score.Bound{Scorer: scorer}, c.Weight, c.Metric})
+	}
+	return parts, len(parts) == len(list)
+}
+
+func (l *checklist) declare(d results.Dimension, source string) {
+	const most = 500
+	switch i := slices.IndexFunc(l.dimensions, func(other results.Dimension) bool { return other.Name == d.Name }); {
+	case i == 0:
+		l.problems.Add(source, "a check cannot be named %s", d.Name)
+	case i < 0 && len(l.dimensions) > most:
+		l.problems.Add(source, "the checks have more than %d names; let cases share them", most)
+	case i < 0:
+		l.dimensions, l.firstUse[d.Name] = append(l.dimensions, d), source
+	case l.dimensions[i] != d:
+		l.problems.Add(source, "the check at %s is named %s too, and has another scale or direction; rename one", l.firstUse[d.Name], d.Name)
+	}
+}
+
+// definition covers what bears on every case, the judge's prompts included, and nothing of any one case.
+func definition(suite *golden.Suite, common []*part) string {
+	lines := []string{"suite", version, suite.Shared}
+	for _, p := range common {
+		lines = append(lines, p.Name, p.Definition)
+	}
+	for kind := range strings.FieldsSeq(`llm_rubric topic_coverage matches_reference refusal hallucination toxicity pii_judge
+		ragas_context_precision ragas_context_recall faithfulness`) {
+		scorer, err := score.Spec{Type: kind}.Build()
+		if err != nil {
+			scorer = score.Spec{Type: kind, Value: score.Text("any")}.MustBuild()
+		}
+		lines = append(lines, scorer.Definition)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// scorer applies to each episode the checks of its case.
+func (l *checklist) scorer(graders map[string]providers.Model) score.Scorer {
+	return score.Scorer{
+		Name: "checks", Dimensions: l.dimensions, Definition: l.definition, Context: []string{"input"},
+		Roles: slices.Sorted(maps.Keys(l.roles)), Models: graders,
+		Standby: slices.DeleteFunc([]string{judge.Role, checks.EmbeddingRole}, func(role string) bool { return l.roles[role] }),
+		Parts: func(e dataset.Episode) (parts []score.Scorer) {
+			for _, p := range l.cases[e.ID].parts {
+				parts = append(parts, p.Scorer)
+			}
+			return parts
+		},
+		Score: l.score,
+	}
+}

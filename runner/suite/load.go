@@ -1,0 +1,169 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/exp/exp/runner"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/internal/textfile"
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/golden"
+	"github.com/exp/exp/runner/suite/promptfoo"
+)
+
+// maxYAML bounds a file that is parsed whole, in many times its size.
+const maxYAML = 64 << 20
+
+// A file is a suite as it is written, or else a promptfoo config.
+type file struct {
+	Description string          `yaml:"description"`
+	Target      *writtenTarget  `yaml:"target"`
+	Targets     []writtenTarget `yaml:"targets"`
+	Assert      []score.Spec    `yaml:"assert"`
+	Gates       []string        `yaml:"gates"`
+	Cases       caseList        `yaml:"cases"`
+
+	promptfoo *yaml.Node
+}
+
+// UnmarshalYAML uses the callback form, which keeps the check for unknown keys.
+func (f *file) UnmarshalYAML(decode func(any) error) error {
+	var root golden.Node
+	if err := decode(&root); err != nil {
+		return err
+	}
+	if root.Kind == yaml.SequenceNode {
+		return decode(&f.Cases)
+	}
+	has := func(key string) bool {
+		for i := 0; i < len(root.Content); i += 2 {
+			if root.Content[i].Value == key {
+				return true
+			}
+		}
+		return false
+	}
+	if !has("cases") && slices.ContainsFunc(promptfoo.Marks, has) {
+		f.promptfoo = root.Node
+		return nil
+	}
+	type plain file
+	return decode((*plain)(f))
+}
+
+// A caseList is cases, or the path of a file that holds them.
+type caseList struct {
+	path string
+	list []*writtenCase
+}
+
+func (l *caseList) UnmarshalYAML(decode func(any) error) error {
+	if decode(&l.path) == nil {
+		return nil
+	}
+	return decode(&l.list)
+}
+
+func load(s *runner.Setup, r Request, problems *golden.Problems) (*golden.Suite, error) {
+	path := runner.Relative(config.Join(s.Dir, r.File))
+	targets, err := r.targets(s.Dir, problems)
+	if err != nil {
+		return nil, err
+	}
+	f, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if f.promptfoo != nil {
+		if targets != nil || s.Data != "" {
+			return nil, errors.New("a promptfoo config names its own tests, prompts and providers; drop --data, --prompt, --command, --url and --output")
+		}
+		return promptfoo.Read(path, f.promptfoo, s.Config, s.Getenv, problems), nil
+	}
+	suite := &golden.Suite{Gates: f.Gates, Targets: targets}
+	for _, spec := range f.Assert {
+		suite.Checks = append(suite.Checks, check(spec, golden.At(path, spec.Line)))
+	}
+	if s.Data != "" {
+		f.Cases = caseList{path: config.Join(s.Dir, s.Data)}
+	}
+	if suite.Cases, err = f.Cases.read(path, suite.Checks, problems); err != nil {
+		return nil, err
+	}
+	if f.Target != nil && f.Targets != nil {
+		return nil, fmt.Errorf("%s: give target or targets, not both", path)
+	} else if f.Target != nil {
+		f.Targets = []writtenTarget{*f.Target}
+	}
+	if targets == nil {
+		for _, t := range f.Targets {
+			suite.Targets = append(suite.Targets, t.resolve(filepath.Dir(path), golden.At(path, t.line), problems))
+		}
+	}
+	return suite, nil
+}
+
+// readFile takes a dataset for a suite that has only its cases.
+func readFile(path string) (*file, error) {
+	asData := &file{Cases: caseList{path: filepath.Base(path)}}
+	ext := strings.ToLower(filepath.Ext(path))
+	if slices.Contains([]string{".jsonl", ".ndjson", ".csv", ".tsv"}, ext) {
+		return asData, nil
+	}
+	in, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	data, err := io.ReadAll(io.LimitReader(in, maxYAML+1))
+	if err != nil {
+		return nil, err
+	}
+	if ext == ".json" {
+		text, _ := textfile.Decode(path, data) // the dataset's reader tells what is wrong
+		if !slices.ContainsFunc(gjson.GetMany(text, append([]string{"cases"}, promptfoo.Marks...)...), gjson.Result.Exists) {
+			return asData, nil
+		}
+	}
+	if len(data) > maxYAML {
+		return nil, fmt.Errorf("%s is larger than %d MiB; keep the cases in a JSONL file", path, maxYAML>>20)
+	}
+	f := &file{}
+	return f, textfile.YAML(path, data, f)
+}
+
+// read finds a path from the suite's own.
+func (l caseList) read(path string, common []golden.Check, problems *golden.Problems) ([]golden.Case, error) {
+	if l.path != "" {
+		path = runner.Relative(config.Join(filepath.Dir(path), l.path))
+		if ext := strings.ToLower(filepath.Ext(path)); ext != ".yaml" && ext != ".yml" {
+			return readRecords(path, common, problems)
+		}
+		data, err := os.ReadFile(path)
+		if err == nil {
+			err = textfile.YAML(path, data, &l.list)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var cases []golden.Case
+	for _, c := range l.list {
+		if c != nil { // a dash with nothing after it
+			cases = append(cases, c.resolve(path, common, problems))
+		}
+	}
+	if len(cases) == 0 {
+		return nil, fmt.Errorf("%s has no cases", path)
+	}
+	return cases, nil
+}

@@ -1,0 +1,221 @@
+// Package promptfoo reads the common subset of promptfoo's configs into a suite.
+// It skips nothing: what it does not support, it refuses by name.
+package promptfoo
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/internal/textfile"
+	"github.com/exp/exp/runner/suite/golden"
+)
+
+// Marks are the top-level keys that tell a promptfoo config from a suite.
+var Marks = []string{"prompts", "providers", "tests", "defaultTest"}
+
+const (
+	filePrefix = "file://"
+	// Limits on a file or a rendered text, on all of them together, and on the cases that lists of vars expand to.
+	maxText  = 16 << 20
+	maxTotal = 1 << 30
+	maxCases = 200_000
+)
+
+type reader struct {
+	*golden.Problems
+	path     string
+	settings *config.Config
+	getenv   func(string) string
+	suite    *golden.Suite
+	prompts  []prompt
+	// echoes and chats tell which sorts of provider there are.
+	echoes, chats bool
+	// names holds the vars that some test defines, and placeholders where each one in a template is.
+	names        map[string]bool
+	placeholders map[string]string
+	files        map[string]string
+	total        int
+}
+
+// Read notes in problems all that keeps the config at path from running. It adds
+// to the settings the providers that the config gives by URL.
+func Read(path string, root *yaml.Node, settings *config.Config, getenv func(string) string, problems *golden.Problems) *golden.Suite {
+	r := &reader{
+		Problems: problems, path: path, settings: settings, getenv: getenv,
+		suite: &golden.Suite{Graders: map[string]providers.Model{}},
+		names: map[string]bool{}, placeholders: map[string]string{}, files: map[string]string{},
+	}
+	top := r.keys(node{root, path}, "key", "$schema", "description", "prompts", "providers", "tests", "defaultTest")
+	for _, key := range []string{"prompts", "providers"} {
+		if len(top[key].items()) == 0 {
+			r.Add(path, "there are no %s", key)
+		}
+	}
+	for _, n := range top["prompts"].items() {
+		r.readPrompt(n)
+	}
+	r.readTargets(top["providers"].items())
+	r.readTests(node{root, path}, top["defaultTest"], top["tests"])
+	for _, name := range slices.Sorted(maps.Keys(r.placeholders)) {
+		if !r.names[name] {
+			r.Add(r.placeholders[name], "no test has the var %q", name)
+		}
+	}
+	return r.suite
+}
+
+// A node is a piece of a file. The zero node stands for a key that is absent.
+type node struct {
+	*yaml.Node
+	file string
+}
+
+func (n node) at() string { return golden.At(n.file, n.Line) }
+
+func (n node) child(c *yaml.Node) node {
+	if c.Kind == yaml.AliasNode {
+		c = c.Alias
+	}
+	if c.ShortTag() == "!!null" {
+		return node{}
+	}
+	return node{c, n.file}
+}
+
+func (n node) is(kind yaml.Kind) bool { return n.Node != nil && n.Kind == kind }
+
+// text is empty for anything but a scalar.
+func (n node) text() string {
+	if n.is(yaml.ScalarNode) {
+		return n.Value
+	}
+	return ""
+}
+
+// items takes anything but a list for a list of one.
+func (n node) items() []node {
+	list := []node{n}
+	if n.is(yaml.SequenceNode) {
+		list = nil
+		for _, c := range n.Content {
+			list = append(list, n.child(c))
+		}
+	}
+	return slices.DeleteFunc(list, func(n node) bool { return n.Node == nil })
+}
+
+// keys returns a mapping's members and refuses, as a "what", those that are not known. With none known, all are.
+func (r *reader) keys(n node, what string, known ...string) map[string]node {
+	members := map[string]node{}
+	if n.Node == nil {
+		return members
+	}
+	var decoded map[string]yaml.Node
+	if err := n.Decode(&decoded); err != nil && n.is(yaml.MappingNode) {
+		r.Add(n.at(), "%s", strings.Join(strings.Fields(err.Error()), " "))
+	} else if err != nil {
+		r.Add(n.at(), "expected keys and values")
+	}
+	for _, key := range slices.Sorted(maps.Keys(decoded)) {
+		value := decoded[key]
+		if len(known) == 0 || slices.Contains(known, key) {
+			members[key] = n.child(&value)
+			continue
+		}
+		line := value.Line
+		if i := slices.IndexFunc(n.Content, func(c *yaml.Node) bool { return c.Value == key }); i >= 0 {
+			line = n.Content[i].Line
+		}
+		r.Add(golden.At(n.file, line), "the %s %q is not supported", what, key)
+	}
+	return members
+}
+
+// scalar is nil for a key that is absent.
+func scalar[T float64 | int | bool](r *reader, n node, what string) *T {
+	if n.Node == nil {
+		return nil
+	}
+	v := new(T)
+	if err := n.Decode(v); err != nil || strings.Contains(strings.ToLower(n.Value), "nan") || strings.Contains(strings.ToLower(n.Value), "inf") {
+		r.Add(n.at(), "expected %s", what)
+		return nil
+	}
+	return v
+}
+
+// paths resolves a file:// reference, which may be a pattern. It refuses files of other sorts than those given.
+func (r *reader) paths(at, ref string, extensions ...string) []string {
+	name := strings.TrimPrefix(ref, filePrefix)
+	paths := []string{config.Join(filepath.Dir(r.path), name)}
+	if strings.Contains(name, "**") {
+		r.Add(at, "the pattern ** in %s is not supported", ref)
+		return nil
+	} else if strings.Contains(name, "*") {
+		if paths, _ = filepath.Glob(paths[0]); len(paths) == 0 { // a bad pattern matches nothing
+			r.Add(at, "no file matches %s", ref)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		known := slices.Contains(extensions, extension(path))
+		if !known {
+			r.Add(at, "the file %s is not supported here; these sorts are: %s", path, strings.Join(extensions, " "))
+		}
+		return !known
+	})
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// read returns a file's text, or "" after noting a problem.
+func (r *reader) read(at, path string) string {
+	if text, ok := r.files[path]; ok {
+		return text
+	}
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxText) {
+		err = fmt.Errorf("%s is not a file of at most %d MiB", path, maxText>>20)
+	}
+	var data []byte
+	if err == nil {
+		data, err = os.ReadFile(path)
+	}
+	if err == nil {
+		r.files[path], err = textfile.Decode(path, data)
+	}
+	if err != nil {
+		r.Add(at, "%v", err)
+	}
+	return r.files[path]
+}
+
+func (r *reader) parse(at, path, text string) node {
+	var root golden.Node
+	if err := textfile.YAML(path, []byte(text), &root); err != nil {
+		r.Add(at, "%v", err)
+	}
+	return node{root.Node, path}
+}
+
+// follow reads the YAML or JSON file that a node refers to. Any other node stands for itself.
+func (r *reader) follow(n node) node {
+	if n.text() == "" {
+		return n
+	}
+	paths := r.paths(n.at(), n.text(), ".yaml", ".yml", ".json")
+	if len(paths) > 1 {
+		r.Add(n.at(), "a pattern that matches several files is not supported here")
+	}
+	if len(paths) != 1 {
+		return node{}
+	}
+	return r.parse(n.at(), paths[0], r.read(n.at(), paths[0]))
+}

@@ -1,0 +1,212 @@
+package promptfoo
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/golden"
+)
+
+type test struct {
+	at, description string
+	vars, metadata  vars
+	assertions      []assertion
+	threshold       *float64
+	grader          node
+	// Each is nil unless the test sets it.
+	noExpansion, noDefaults *bool
+}
+
+func (r *reader) readTests(root, defaultTest, listed node) {
+	base := r.test(r.follow(defaultTest))
+	var tests []test
+	for _, n := range listed.items() {
+		if n.text() == "" {
+			tests = append(tests, r.test(n))
+			continue
+		}
+		for _, path := range r.paths(n.at(), n.text(), ".yaml", ".yml", ".json", ".jsonl", ".csv") {
+			tests = append(tests, r.testFile(n.at(), path)...)
+		}
+	}
+	if listed.Node == nil {
+		tests = []test{{at: root.at()}}
+	} else if len(tests) == 0 {
+		r.Add(listed.at(), "there are no tests")
+	}
+	for _, a := range base.assertions {
+		r.suite.Shared += a.String()
+	}
+	for _, t := range tests {
+		r.expand(t.over(base))
+	}
+}
+
+func (r *reader) testFile(at, path string) (tests []test) {
+	switch extension(path) {
+	case ".csv":
+		return r.table(at, path)
+	case ".jsonl":
+		for i, line := range strings.Split(r.read(at, path), "\n") {
+			if n := r.parse(golden.At(path, i+1), path, line); n.Node != nil {
+				moveTo(n.Node, i+1)
+				tests = append(tests, r.test(n))
+			}
+		}
+	default:
+		for _, n := range r.parse(at, path, r.read(at, path)).items() {
+			tests = append(tests, r.test(n))
+		}
+	}
+	return tests
+}
+
+func moveTo(n *yaml.Node, line int) {
+	n.Line = line
+	for _, c := range n.Content {
+		moveTo(c, line)
+	}
+}
+
+func (r *reader) test(n node) test {
+	if n.Node == nil || r.total > maxTotal {
+		return test{}
+	}
+	k := r.keys(n, "test key", "description", "vars", "assert", "threshold", "options", "metadata")
+	options := r.keys(k["options"], "option", "provider", "disableVarExpansion", "disableDefaultAsserts")
+	t := test{
+		at: n.at(), description: k["description"].text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
+		threshold: scalar[float64](r, k["threshold"], "a number"), grader: options["provider"],
+		noExpansion: scalar[bool](r, options["disableVarExpansion"], "true or false"),
+		noDefaults:  scalar[bool](r, options["disableDefaultAsserts"], "true or false"),
+	}
+	for _, a := range k["assert"].items() {
+		t.assertions = append(t.assertions, r.assertion(a))
+	}
+	return t
+}
+
+func (r *reader) vars(n node) vars {
+	v := vars{}
+	for name, value := range r.keys(n, "") {
+		v[name] = cmp.Or(r.value(value), score.Text(""))
+	}
+	return v
+}
+
+// over lays a test over the default one, whose assertions come first.
+func (t test) over(base test) test {
+	merge := func(under, over vars) vars {
+		v := vars{}
+		maps.Copy(v, under)
+		maps.Copy(v, over)
+		return v
+	}
+	t.vars, t.metadata = merge(base.vars, t.vars), merge(base.metadata, t.metadata)
+	t.threshold, t.grader = cmp.Or(t.threshold, base.threshold), cmp.Or(t.grader, base.grader)
+	t.noExpansion = cmp.Or(t.noExpansion, base.noExpansion, new(false))
+	if t.noDefaults == nil || !*t.noDefaults {
+		t.assertions = slices.Concat(base.assertions, t.assertions)
+	}
+	return t
+}
+
+// expand adds a case for each combination of the vars that are lists of texts.
+func (r *reader) expand(t test) {
+	names := slices.Sorted(maps.Keys(t.vars))
+	choices, count := make([][]score.Value, len(names)), 1
+	for i, name := range names {
+		r.names[name], choices[i] = true, []score.Value{t.vars[name]}
+		if !*t.noExpansion {
+			choices[i] = r.choices(t.at, t.vars[name])
+		}
+		if count *= len(choices[i]); len(r.suite.Cases)+count > maxCases {
+			r.Add(t.at, "the vars expand to more than %d cases", maxCases)
+			return
+		}
+	}
+	for n := 0; n < count && r.total <= maxTotal; n++ {
+		v, rest := vars{}, n
+		for i, name := range names {
+			v[name], rest = choices[i][rest%len(choices[i])], rest/len(choices[i])
+		}
+		r.addCase(t, v, names)
+	}
+	if r.total > maxTotal {
+		r.Add("tests", "they are larger than %d MiB once their vars are filled in", maxTotal>>20)
+	}
+}
+
+// textFiles are the sorts of file that a var may be read from.
+var textFiles = []string{".txt", ".md", ".json", ".yaml", ".yml", ".csv", ".html", ".xml"}
+
+func (r *reader) choices(at string, value score.Value) (choices []score.Value) {
+	switch v := gjson.Parse(string(value)); {
+	case strings.HasPrefix(v.Str, filePrefix) && strings.Contains(v.Str, "*"):
+		for _, path := range r.paths(at, v.Str, textFiles...) {
+			choices = append(choices, r.varFile(at, path))
+		}
+	case v.IsArray() && v.Get("0").Type == gjson.String:
+		for _, item := range v.Array() {
+			choices = append(choices, score.Value(item.Raw))
+		}
+	default:
+		choices = append(choices, value)
+	}
+	return choices
+}
+
+func (r *reader) varFile(at, path string) score.Value {
+	text := r.read(at, path)
+	if ext := extension(path); ext == ".yaml" || ext == ".yml" {
+		text = string(r.value(r.parse(at, path, text)))
+	}
+	return score.Text(strings.TrimSpace(text))
+}
+
+func (r *reader) addCase(t test, v vars, names []string) {
+	for _, name := range names {
+		switch text := gjson.Parse(string(v[name])).Str; {
+		case strings.HasPrefix(text, filePrefix):
+			for _, path := range r.paths(t.at, text, textFiles...) {
+				v[name] = r.varFile(t.at, path)
+			}
+		case strings.HasPrefix(text, "package:"):
+			r.Add(t.at, "the var %s comes from a package, which is not supported", name)
+		case strings.HasSuffix(text, "\n"):
+			v[name] = score.Text(strings.TrimSuffix(text, "\n"))
+		}
+	}
+	r.resolve(t.at, v, names)
+	all := map[string]json.RawMessage{}
+	for name, value := range v {
+		all[name] = json.RawMessage(value)
+	}
+	key, _ := json.Marshal(all) // each value is JSON
+	r.total += len(key)
+	c := golden.Case{Key: string(key), Source: t.at, Threshold: t.threshold}
+	if t.description != "" {
+		c.Add("description", score.Text(t.description))
+	}
+	c.Add("vars", score.Value(key))
+	r.addPrompts(&c, v)
+	// These are for --where and --by.
+	for _, fields := range []vars{v, t.metadata} {
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			if lower := strings.ToLower(strings.TrimSpace(name)); lower != "id" && !strings.HasPrefix(lower, "assert") {
+				c.Add(name, fields[name])
+			}
+		}
+	}
+	for _, a := range t.assertions {
+		c.Checks = append(c.Checks, r.check(a, t, v))
+	}
+	r.suite.Cases = append(r.suite.Cases, c)
+}

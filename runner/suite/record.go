@@ -1,0 +1,215 @@
+package suite
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+	"github.com/xrash/smetrics"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/textfile"
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/golden"
+)
+
+// The names that datasets, Ragas's among them, have for a case's input and reference.
+var (
+	inputNames     = []string{"input", "user_input", "question", "query"}
+	referenceNames = []string{"reference", "reference_answer", "ground_truth", "expected_output"}
+)
+
+// readRecords reads cases from a dataset, in which any field that is no key of a case is a var.
+func readRecords(path string, common []golden.Check, problems *golden.Problems) ([]golden.Case, error) {
+	var cases []golden.Case
+	vetted := map[string]bool{}
+	err := dataset.Each(path, func(e dataset.Episode) error {
+		r := parseRecord(string(e.JSON()))
+		r = append(r, r.nested("vars", "")...)
+		c := r.written(e, problems).expand(e.Source, common, problems)
+		for _, f := range r.vars() {
+			if !vetted[f.Name] {
+				vetted[f.Name] = true
+				vetName(f.Name, e.Source, problems)
+			}
+			c.Add(f.Name, f.Value)
+		}
+		cases = append(cases, c)
+		return nil
+	})
+	if err == nil && len(cases) == 0 {
+		err = fmt.Errorf("%s has no cases", path)
+	}
+	return cases, err
+}
+
+// vetName catches a misspelt key, which would otherwise be a var and check nothing.
+func vetName(name, source string, problems *golden.Problems) {
+	folded := fold(name)
+	if slices.Contains([]string{"preference", "preferences", "inference", "asset"}, folded) { // words in their own right
+		return
+	}
+	for _, key := range checkKeys {
+		near := smetrics.WagnerFischer(folded, key, 1, 1, 1) <= min(len(key)/4, 2)
+		if near || key == "assert" && strings.HasPrefix(folded, "assertion") {
+			problems.Add(source, "the field %q looks like %s; correct it, or give it another name", name, key)
+			return
+		}
+	}
+	if strings.HasPrefix(folded, "must_") || strings.HasPrefix(name, "__expected") {
+		problems.Add(source, "the field %q would check nothing; the keys that do are %s", name, strings.Join(checkKeys, ", "))
+	}
+}
+
+// A record is the members of a JSON object.
+type record []member
+
+type member struct {
+	golden.Field
+	key string // the folded name
+}
+
+func parseRecord(object string) (r record) {
+	if v := gjson.Parse(object); v.IsObject() {
+		for name, raw := range v.AllRaw() {
+			r = append(r, member{golden.Field{Name: name, Value: score.Value(raw)}, fold(name)})
+		}
+	}
+	return r
+}
+
+// get returns the first of the members that says something.
+func (r record) get(keys ...string) score.Value {
+	for _, key := range keys {
+		for _, m := range r {
+			if m.key == key && !blank(m.Value) {
+				return m.Value
+			}
+		}
+	}
+	return ""
+}
+
+// nested returns an object's members. A CSV cell holds the object as text, and
+// LangSmith's CSV spreads it over columns with a prefix.
+func (r record) nested(key, prefix string) record {
+	if v := r.get(key); v != "" {
+		return parseRecord(gjson.Parse(string(v)).String())
+	}
+	var inner record
+	for _, m := range r {
+		if rest, ok := strings.CutPrefix(m.key, prefix); ok && prefix != "" {
+			inner = append(inner, member{golden.Field{Name: rest, Value: m.Value}, rest})
+		}
+	}
+	return inner
+}
+
+// chief returns the member with one of the keys, or the only one, or else all as an object.
+func (r record) chief(keys ...string) score.Value {
+	switch v := r.get(keys...); {
+	case v != "" || len(r) == 0:
+		return v
+	case len(r) == 1:
+		return r[0].Value
+	}
+	var fields []golden.Field
+	for _, m := range r {
+		fields = append(fields, m.Field)
+	}
+	return score.Value(object(fields))
+}
+
+func (r record) isLangSmith() bool { return r.get(inputNames...) == "" }
+
+func (r record) written(e dataset.Episode, problems *golden.Problems) *writtenCase {
+	c := &writtenCase{ID: e.ID, Description: r.get("description"), Input: r.get(inputNames...), Reference: r.get(referenceNames...)}
+	if r.isLangSmith() {
+		outputs := r.nested("outputs", "output_")
+		r = slices.Concat(r, outputs)
+		outputs = slices.DeleteFunc(outputs, func(m member) bool { return m.key != "reference" && slices.Contains(checkKeys, m.key) })
+		c.Input = r.nested("inputs", "input_").chief(inputNames...)
+		c.Reference = cmp.Or(c.Reference, outputs.chief(append([]string{"answer", "output", "response"}, referenceNames...)...))
+	}
+	c.Behavior = gjson.Parse(string(r.get("expected_behavior", "expected_behaviour"))).String()
+	list := func(key string) score.Value {
+		v, err := listCell(r.get(key))
+		if err != nil {
+			problems.Add(e.Source, "%s: the list cannot be read; write it as JSON", key)
+		}
+		return v
+	}
+	c.ExpectedTopics, c.MustInclude, c.MustNotInclude = list("expected_topics"), list("must_include"), list("must_not_include")
+	if text := strings.TrimSpace(gjson.Parse(string(r.get("assert"))).String()); text != "" {
+		if !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "- ") {
+			text = "[" + text + "]"
+		}
+		if err := textfile.YAML("assert", []byte(text), &c.Assert); err != nil {
+			problems.Add(e.Source, "%s", strings.ReplaceAll(err.Error(), "line 1: ", ""))
+		}
+	}
+	return c
+}
+
+func (r record) vars() []golden.Field {
+	if r.isLangSmith() { // whose outputs are the reference
+		r = slices.DeleteFunc(slices.Concat(r, r.nested("inputs", "input_")), func(m member) bool { return strings.HasPrefix(m.key, "output_") })
+	}
+	var vars []golden.Field
+	for _, m := range r {
+		if m.key != "vars" && !slices.Contains(caseKeys, m.key) {
+			vars = append(vars, m.Field)
+		}
+	}
+	return vars
+}
+
+// listCell reads a list that a text holds: as JSON, as Python prints it, or as people type it.
+func listCell(v score.Value) (score.Value, error) {
+	cell := gjson.Parse(string(v))
+	if cell.Type != gjson.String {
+		if cell.Type == gjson.Number {
+			return score.List(cell.Raw), nil
+		}
+		return v, nil
+	}
+	text := strings.TrimSpace(cell.Str)
+	switch {
+	case !strings.HasPrefix(text, "["):
+		return score.List(splitCell(text)...), nil
+	case json.Valid([]byte(text)):
+		return score.Value(text), nil
+	}
+	err := yaml.Unmarshal([]byte(text), &v)
+	return v, err
+}
+
+// A comma before three digits that end a number is part of that number.
+var thousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d(,\d{3})+\b`) })
+
+// splitCell splits at the strongest sort of separator that the text has.
+func splitCell(text string) []string {
+	const keptComma = "\x00"
+	text = thousands().ReplaceAllStringFunc(strings.TrimSpace(text), func(number string) string { return strings.ReplaceAll(number, ",", keptComma) })
+	sorts := []string{"\n", ";；|｜", ",，、"}
+	separators := sorts[max(0, slices.IndexFunc(sorts, func(s string) bool { return strings.ContainsAny(text, s) }))]
+	var items []string
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		if item = strings.TrimSpace(item); separators == "\n" {
+			item = strings.TrimSpace(strings.TrimLeft(strings.TrimPrefix(strings.TrimRight(item, ",;"), "- "), "•・"))
+		}
+		if len(item) > 2 && item[0] == '"' && item[len(item)-1] == '"' {
+			item = item[1 : len(item)-1]
+		}
+		if item != "" {
+			items = append(items, strings.ReplaceAll(item, keptComma, ","))
+		}
+	}
+	return items
+}

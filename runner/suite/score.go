@@ -1,0 +1,184 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
+)
+
+type testCase struct {
+	parts     []*part
+	threshold *float64
+}
+
+// A finding is what one check made of an output.
+type finding struct {
+	*part
+	results.Scoring
+	// decided is false for a check that erred, only measures or did not apply.
+	decided, passed bool
+	why             results.Score
+}
+
+func (l *checklist) score(ctx context.Context, in score.Input) ([]results.Score, error) {
+	tc, ok := l.cases[in.Episode.ID]
+	if !ok {
+		return nil, errors.New("the suite no longer has this case")
+	}
+	findings := make([]finding, len(tc.parts))
+	var wg sync.WaitGroup
+	for i, p := range tc.parts {
+		apply := func() { findings[i] = p.find(ctx, in) }
+		if len(p.Roles) > 0 {
+			wg.Go(apply)
+		} else {
+			apply()
+		}
+	}
+	wg.Wait()
+	overall, err := tc.overall(findings)
+	return append(overall, dimensions(findings)...), err
+}
+
+func (p *part) find(ctx context.Context, in score.Input) finding {
+	f := finding{part: p, Scoring: p.Apply(ctx, in)}
+	var err error
+	f.passed, f.why, err = score.Passes(p.Dimensions, f.Scoring)
+	f.decided = err == nil
+	return f
+}
+
+// overall has no score if a check erred, unless the case fails whatever that check would have said.
+func (tc testCase) overall(findings []finding) ([]results.Score, error) {
+	var failures, errs []string
+	var best, weights float64
+	for _, f := range findings {
+		switch {
+		case f.Error != "":
+			errs = append(errs, f.Name+": "+f.Error)
+			best, weights = best+f.weight, weights+f.weight
+		case f.decided:
+			best, weights = best+f.weight*f.share(), weights+f.weight
+			if !f.passed && f.weight > 0 {
+				failures = append(failures, f.line())
+			}
+		}
+	}
+	var err error
+	if errs != nil {
+		err = errors.New(strings.Join(errs, "; "))
+	} else if !slices.ContainsFunc(findings, func(f finding) bool { return f.decided }) {
+		return nil, errors.New("none of the case's checks applied to the output")
+	}
+	failed, reason := failures != nil, "every check passed"
+	if tc.threshold != nil {
+		mean := best / cmp.Or(weights, 1)
+		failed, reason = mean < *tc.threshold, fmt.Sprintf("the checks' weighted mean is %.4g, against a threshold of %g", mean, *tc.threshold)
+		failures = append(failures, reason)
+	}
+	switch {
+	case failed:
+		return []results.Score{{Dimension: results.Overall, Reason: strings.Join(failures, "\n")}}, err
+	case err != nil:
+		return nil, err
+	}
+	return []results.Score{{Dimension: results.Overall, Value: 1, Reason: reason}}, nil
+}
+
+// share is the check's score from 0 to 1: its grade if it has one, or else whether it passed.
+func (f finding) share() float64 {
+	d := f.Dimensions[0]
+	i := slices.IndexFunc(f.Scores, func(s results.Score) bool { return s.Dimension == d.Name })
+	switch {
+	case i >= 0 && d.Min == 0 && d.Max == 1 && d.Better == results.Higher:
+		return f.Scores[i].Value
+	case f.passed:
+		return 1
+	}
+	return 0
+}
+
+func (f finding) line() string {
+	line := cmp.Or(f.metric, f.Name) + ": " + f.why.Reason
+	if f.why.Quote != "" && !f.why.QuoteNotFound {
+		line += " “" + f.why.Quote + "”"
+	}
+	return strings.Join(strings.FieldsFunc(line, func(r rune) bool { return r == '\n' || r == '\r' }), " ")
+}
+
+// A pile is what the checks of one name gave.
+type pile struct {
+	results.Dimension
+	scores []results.Score
+	erred  bool
+}
+
+// dimensions gives each name one score, however many of the case's checks share it.
+func dimensions(findings []finding) []results.Score {
+	var piles []pile
+	add := func(d results.Dimension, f finding, scores []results.Score) {
+		i := slices.IndexFunc(piles, func(p pile) bool { return p.Name == d.Name })
+		if i < 0 {
+			i, piles = len(piles), append(piles, pile{Dimension: d})
+		}
+		piles[i].erred = piles[i].erred || f.Error != ""
+		for _, s := range scores {
+			if s.Dimension == d.Name {
+				piles[i].scores = append(piles[i].scores, s)
+			}
+		}
+	}
+	for _, f := range findings {
+		if f.metric != "" {
+			add(results.Dimension{Name: f.metric, Scale: results.PassFail}, f, f.asMetric())
+			continue
+		}
+		for _, d := range f.Dimensions {
+			add(d, f, f.Scores)
+		}
+	}
+	var scores []results.Score
+	for _, p := range piles {
+		if s, ok := p.merge(); ok {
+			scores = append(scores, s)
+		}
+	}
+	return scores
+}
+
+func (f finding) asMetric() []results.Score {
+	if !f.decided {
+		return nil
+	}
+	s := f.why
+	if s.Dimension, s.Value = f.metric, 0; f.passed {
+		s.Value = 1
+	}
+	return []results.Score{s}
+}
+
+// merge takes the worst of pass/fail scores, and the mean of graded ones.
+func (p pile) merge() (results.Score, bool) {
+	if len(p.scores) == 0 {
+		return results.Score{}, false
+	}
+	merged := p.scores[0]
+	if p.Scale == results.PassFail && p.Better != results.Neither {
+		if i := slices.IndexFunc(p.scores, func(s results.Score) bool { return (s.Value == 1) == (p.Better == results.Lower) }); i >= 0 {
+			return p.scores[i], true
+		}
+		return merged, !p.erred
+	}
+	for _, s := range p.scores[1:] {
+		merged.Value, merged.Reason = merged.Value+s.Value, merged.Reason+"; "+s.Reason
+	}
+	merged.Value /= float64(len(p.scores))
+	return merged, !p.erred
+}

@@ -1,0 +1,227 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/external"
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/golden"
+)
+
+const (
+	writerRole = "writer"
+	// onlyTarget names a lone target, so that a baseline outlives a change of its prompt or model.
+	onlyTarget = "target"
+	maxTargets = 100
+)
+
+// A writtenTarget is a target as a suite spells it.
+type writtenTarget struct {
+	Name        string        `yaml:"name"`
+	Prompt      string        `yaml:"prompt"`
+	PromptText  string        `yaml:"prompt_text"`
+	Model       string        `yaml:"model"`
+	Temperature *float64      `yaml:"temperature"`
+	Effort      string        `yaml:"effort"`
+	MaxTokens   int           `yaml:"max_tokens"`
+	Command     string        `yaml:"command"`
+	URL         string        `yaml:"url"`
+	Headers     []string      `yaml:"headers"`
+	Field       string        `yaml:"field"`
+	Timeout     time.Duration `yaml:"timeout"`
+	Output      string        `yaml:"output"`
+
+	line int
+}
+
+func (t *writtenTarget) UnmarshalYAML(decode func(any) error) error {
+	var at golden.Node
+	if err := decode(&at); err != nil {
+		return err
+	}
+	t.line = at.Line
+	type plain writtenTarget
+	return decode((*plain)(t))
+}
+
+func (t writtenTarget) check() error {
+	kinds := slices.DeleteFunc([]string{cmp.Or(t.Prompt, t.PromptText, t.Model), t.Command, t.URL, t.Output}, func(s string) bool { return s == "" })
+	switch {
+	case len(kinds) != 1:
+		return errors.New("a target is one of: a prompt or model, a command, a url, an output")
+	case t.Prompt != "" && t.PromptText != "":
+		return errors.New("give prompt or prompt_text, not both")
+	case strings.Contains(t.Prompt, "{{"):
+		return errors.New("prompt is the path of a file; for the text itself, write prompt_text")
+	case t.Model == "" && (t.Temperature != nil || t.Effort != "" || t.MaxTokens != 0):
+		return errors.New("temperature, effort and max_tokens need a model beside them")
+	case t.URL == "" && (t.Headers != nil || t.Field != ""):
+		return errors.New("headers and field need a url")
+	case t.Timeout < 0 || t.Timeout > 0 && t.URL == "" && t.Command == "":
+		return errors.New("timeout is a time above 0, for a command or a url")
+	}
+	return nil
+}
+
+// resolve finds paths from dir.
+func (t writtenTarget) resolve(dir, source string, problems *golden.Problems) golden.Target {
+	out := golden.Target{
+		Name: t.Name, Prompt: t.Prompt, Template: t.PromptText, Command: t.Command, Dir: dir,
+		URL: t.URL, Field: t.Field, Headers: t.Headers, Timeout: t.Timeout, Output: t.Output,
+		Label: cmp.Or(t.Prompt, t.Command, t.URL, t.Output),
+	}
+	err := t.check()
+	if err == nil && t.Prompt != "" {
+		var text []byte
+		if text, err = os.ReadFile(runner.Relative(config.Join(dir, t.Prompt))); err == nil && len(text) == 0 {
+			err = fmt.Errorf("%s is empty", t.Prompt)
+		}
+		out.Template = string(text)
+	}
+	if err == nil && t.Model != "" {
+		var m providers.Model
+		m, err = providers.ParseModel(t.Model)
+		m.Name, m.Temperature, m.Effort, m.MaxTokens = cmp.Or(m.Name, providers.DefaultModel(m.Provider)), t.Temperature, t.Effort, t.MaxTokens
+		out.Model = &m
+	}
+	if err != nil {
+		problems.Add(source, "%v", err)
+	}
+	return out
+}
+
+// targets is nil if the flags name none.
+func (r Request) targets(dir string, problems *golden.Problems) ([]golden.Target, error) {
+	if len(r.URLs) == 0 && (len(r.Headers) > 0 || r.Field != "") {
+		return nil, errors.New("--header and --field go with --url")
+	}
+	var targets []golden.Target
+	kinds := map[string]bool{}
+	add := func(flag string, t writtenTarget) {
+		targets, kinds[flag] = append(targets, t.resolve(dir, flag, problems)), true
+	}
+	for _, path := range r.Prompts {
+		add("--prompt", writtenTarget{Prompt: path})
+	}
+	for _, line := range r.Commands {
+		add("--command", writtenTarget{Command: line})
+	}
+	for _, url := range r.URLs {
+		add("--url", writtenTarget{URL: url, Headers: r.Headers, Field: r.Field})
+	}
+	for _, field := range r.Outputs {
+		add("--output", writtenTarget{Output: field})
+	}
+	if len(kinds) > 1 {
+		return nil, errors.New("to compare targets of different kinds, list them under targets in the suite, the control first")
+	}
+	return targets, nil
+}
+
+// defaultTarget is the answers that a Ragas export holds, or else the role writer.
+func defaultTarget(s *runner.Setup, cases []golden.Case, problems *golden.Problems) golden.Target {
+	if len(cases) == 0 || slices.ContainsFunc(s.Models, func(flag string) bool { role, _ := config.SplitFlag(flag); return role == writerRole }) {
+		return golden.Target{}
+	}
+	first := parseRecord(string(object(cases[0].Fields)))
+	has := func(key string) bool { return slices.ContainsFunc(first, func(m member) bool { return m.key == key }) }
+	for _, key := range []string{"response", "answer", "output", "actual_output"} {
+		switch {
+		case !has(key):
+		case key == "response", key == "answer" && has("contexts"):
+			return golden.Target{Output: key, Label: key}
+		default:
+			problems.Add(cases[0].Source, "the cases have the field %s: to test it, pass --output %[1]s; to ask a model, pass --model writer=PROVIDER:MODEL", key)
+		}
+	}
+	return golden.Target{}
+}
+
+func bindTargets(s *runner.Setup, suite *golden.Suite, l *checklist, problems *golden.Problems) []runner.Arm {
+	targets := suite.Targets
+	if len(targets) == 0 {
+		targets = []golden.Target{defaultTarget(s, suite.Cases, problems)}
+	}
+	if len(targets) > maxTargets {
+		problems.Add("targets", "there are %d, and the limit is %d", len(targets), maxTargets)
+		return nil
+	}
+	scorer := l.scorer(suite.Graders)
+	var arms []runner.Arm
+	for i, t := range targets {
+		if t.Name == "" {
+			if t.Name = onlyTarget; len(targets) > 1 {
+				t.Name = fmt.Sprintf("%s-%d", onlyTarget, i+1)
+			}
+		}
+		if t.Name == results.SelectionArm || slices.ContainsFunc(arms, func(a runner.Arm) bool { return a.Name == t.Name }) {
+			problems.Add("targets", "the name %q is taken", t.Name)
+		}
+		arm, err := bindTarget(s, t, i)
+		if err != nil {
+			problems.Add(t.Name, "%v", err)
+		}
+		// Either would be 0, and always pass.
+		if at, ok := l.types["cost"]; ok && len(arm.Steps) == 0 && !t.Free {
+			problems.Add(at, "only the cost of a model is known, and %s is not one", t.Name)
+		}
+		if at, ok := l.types["latency"]; ok && t.Output != "" && !t.Free {
+			problems.Add(at, "the latency of stored outputs is not known")
+		}
+		arm.Name, arm.Label, arm.Scorers = t.Name, t.Label, []score.Scorer{scorer}
+		arms = append(arms, arm)
+	}
+	return arms
+}
+
+func bindTarget(s *runner.Setup, t golden.Target, index int) (runner.Arm, error) {
+	if t.Output != "" {
+		return runner.StoredArm("", t.Output), nil
+	}
+	if t.Command != "" || t.URL != "" {
+		return bindProgram(s, t)
+	}
+	step := runner.Step{Name: "answer", Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name)}
+	arm := runner.Arm{
+		Prompts: map[string]string{step.Prompt: cmp.Or(t.Template, "{{input}}")},
+		Treat:   func(ctx context.Context, t *runner.Trial) (string, error) { return t.Ask(ctx, "answer", nil) },
+	}
+	if t.Model != nil {
+		step.Role = fmt.Sprintf("%s-%d", writerRole, index+1)
+		arm.Models = map[string]providers.Model{step.Role: *t.Model}
+		settings, _ := json.Marshal(results.Model(*t.Model)) // the pool refuses what would not encode
+		s.Record("the model of "+t.Name, string(settings))
+	}
+	arm.Steps = []runner.Step{step}
+	return arm, nil
+}
+
+func bindProgram(s *runner.Setup, t golden.Target) (runner.Arm, error) {
+	connect, where := external.Command, t.Command
+	if t.URL != "" {
+		connect, where = external.Endpoint, t.URL
+	}
+	treat, err := connect(where, external.Options{Timeout: t.Timeout, Dir: t.Dir, Headers: t.Headers, Field: t.Field, Getenv: s.Getenv})
+	if err != nil {
+		return runner.Arm{}, err
+	}
+	s.Record("the program of "+t.Name, strings.TrimSpace(strings.Join(append([]string{where, t.Field}, t.Headers...), "\n")))
+	return runner.Arm{Treat: func(ctx context.Context, trial *runner.Trial) (_ string, err error) {
+		if trial.Episode, err = question(trial.Episode); err != nil {
+			return "", err
+		}
+		return treat(ctx, trial)
+	}}, nil
+}
