@@ -1,0 +1,3 @@
+- {description: a var from a file, vars: {text: file://river.txt}, assert: [{type: regex, value: 'spring\.$'}]}
+- {description: a value from a file, vars: {text: file://river.txt}, assert: [{type: equals, value: file://river.txt}]}
+- {description: a schema from a file, vars: {text: file://river.txt}, assert: [{type: is-json, value: file://schema.json}]}
