@@ -18,14 +18,15 @@ func (d *document) run(r *results.Report) {
 	if r.Status != results.Complete {
 		d.add(lead{unfinished(r), bad})
 	}
-	if s := r.Selection; s != nil && s.Selected == 0 && r.Status == results.Complete && s.Scored > 0 {
+	switch s := r.Selection; {
+	case s != nil && s.Selected == 0 && r.Status == results.Complete && s.Scored > 0:
 		d.add(lead{value: fmt.Sprintf("Nothing was selected: no episode scored below %g. The %d scores run from %s to %s, with a median of %s.",
 			s.Below, s.Scored, number(s.Lowest), number(s.Highest), number(s.Median))})
-	} else if r.Kind == results.Audit {
+	case r.Kind == results.Audit:
 		d.audit(r)
-	} else if r.Cases != nil {
+	case r.Cases != nil:
 		d.suite(r)
-	} else {
+	default:
 		for _, c := range r.Comparisons() {
 			d.comparison(r, c)
 		}
