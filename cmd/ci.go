@@ -88,15 +88,3 @@ func writeTo(path string, flag int, write func(io.Writer) error) error {
 	}
 	return errors.Join(write(f), f.Close())
 }
-
-// explain gives a suite's failed cases their reasons.
-func explain(r *results.Report) error {
-	if r.Cases == nil {
-		return nil
-	}
-	archive, err := results.Open(r.Archive)
-	if err != nil {
-		return err
-	}
-	return archive.Explain(r.Cases.Failures)
-}

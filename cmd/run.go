@@ -149,7 +149,6 @@ func attend(c *cli.Context, o runner.Options, run func(context.Context, runner.O
 	if r == nil {
 		return errors.Join(err, files.write(nil, err))
 	}
-	err = errors.Join(err, explain(r))
 	err = errors.Join(err, report.Write(os.Stdout, f, r), files.write(r, err))
 	release() // Ctrl-C now ends the wait for Slack
 	tell(r)

@@ -113,10 +113,15 @@ func (a *Archive) marks(seed maphash.Seed) (map[uint64]string, error) {
 		record := gjson.ParseBytes(line)
 		id := episodeID(record)
 		marks[maphash.Bytes(seed, line)] = id
+		// A case whose checks were edited is another case.
+		var checks string
+		if a.Manifest.Kind == Suite {
+			checks = record.Get("assert").Raw
+		}
 		record.ForEach(func(field, value gjson.Result) bool {
 			// A number, or a text built on the id, may come round again in any export.
 			if text := value.String(); strings.ContainsFunc(text, unicode.IsLetter) && (len(text) > len(id)+12 || !strings.Contains(text, id)) {
-				mark := maphash.Comparable(seed, [2]string{field.Str, text})
+				mark := maphash.Comparable(seed, [3]string{field.Str, text, checks})
 				if _, taken := marks[mark]; taken {
 					marks[mark] = ""
 				} else {

@@ -40,6 +40,7 @@ type row struct {
 	Key
 	values              []float64 // by column; NaN where there is no score
 	errored             []bool    // by column; nil if no scorer failed
+	exempt              []bool    // by column; nil if all apply
 	position            []float64 // by column; nil without a pairwise judge
 	failure, unfinished string
 	outage              bool
@@ -87,6 +88,11 @@ func (t *Tally) Add(trial *Trial) error {
 		Key: trial.Key, failure: trial.Failure, unfinished: trial.Unfinished, outage: trial.Outage,
 		values: slices.Repeat([]float64{math.NaN()}, len(arm.columns)),
 		millis: trial.Millis, length: utf8.RuneCountInString(trial.Output),
+	}
+	if len(trial.Exempt) > 0 {
+		for _, c := range arm.columns {
+			r.exempt = append(r.exempt, slices.Contains(trial.Exempt, c.Name))
+		}
 	}
 	if trial.Output != "" {
 		r.output = maphash.String(t.seed, trial.Output)
@@ -176,7 +182,11 @@ func (a *armTally) enter(r *row, s Scoring) error {
 }
 
 // lacks reports whether the row is without a score that it should have.
-func (r *row) lacks(col int) bool { return r.unfinished != "" || r.errored != nil && r.errored[col] }
+func (r *row) lacks(col int) bool {
+	return r.applies(col) && (r.unfinished != "" || r.errored != nil && r.errored[col])
+}
+
+func (r *row) applies(col int) bool { return r.exempt == nil || !r.exempt[col] }
 
 // Finished reports whether the trial needs no more work.
 func (t *Tally) Finished(k Key) bool {
@@ -236,7 +246,7 @@ func (a *armTally) byEpisode() []episode {
 func (e episode) value(col int, ifFailed float64) float64 {
 	var m mean
 	for _, r := range e.rows {
-		if r.failure != "" {
+		if r.failure != "" && r.applies(col) {
 			m.add(ifFailed)
 		} else {
 			m.add(r.values[col])

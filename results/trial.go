@@ -24,6 +24,9 @@ type Trial struct {
 	// Unfinished says what cut the trial short: an outage, the budget or a
 	// signal. A later record with the same key replaces this one.
 	Unfinished string `json:"unfinished,omitempty"`
+	// Exempt lists the dimensions that do not apply to the episode, where a
+	// failure or an error would otherwise count against them too.
+	Exempt []string `json:"exempt,omitempty"`
 	// Outage marks an unfinished trial whose own request a service failed, not one that was merely stopped.
 	Outage bool `json:"outage,omitempty"`
 	// Millis is the time that making the output took, without queueing.

@@ -128,7 +128,23 @@ func (e *engine) trial(ctx context.Context, data *dataset.Set, t task) {
 	} else if err := e.carryOut(ctx, t.arms, episode, records, e.checkpoint); err != nil {
 		e.interrupt(records, err)
 	}
+	for i, a := range t.arms {
+		records[i].Exempt = a.exempt(episode, records[i])
+	}
 	e.record(records...)
+}
+
+// exempt keeps a trial that went wrong from counting against checks that its episode does not have.
+func (a *arm) exempt(e dataset.Episode, t *results.Trial) (names []string) {
+	if t.Failure == "" && t.Unfinished == "" && !slices.ContainsFunc(t.Scorings, func(s results.Scoring) bool { return s.Error != "" }) {
+		return nil
+	}
+	for _, s := range a.scorers {
+		if s.Exempt != nil {
+			names = append(names, s.Exempt(e)...)
+		}
+	}
+	return names
 }
 
 // checkpoint saves an output that took long and that no cache holds.

@@ -161,6 +161,11 @@ func (j *job) newBench(c providers.Config) *bench {
 func (e *engine) finish() (*results.Report, error) {
 	r := e.tally.Report()
 	e.baselineGates(r)
+	if r.Cases != nil {
+		if err := e.archive.Explain(r.Cases.Failures); err != nil {
+			r.Warnings = append(r.Warnings, "The failed cases' reasons could not be read: "+err.Error())
+		}
+	}
 	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
 	if e.remote != nil && e.remote.lost > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Attempts lost with their worker: %d. What they cost is not in these figures.", e.remote.lost))

@@ -33,6 +33,8 @@ type Scorer struct {
 	// keeps the scores of those that worked beside the error of one that did not,
 	// and its fingerprint leaves out Dimensions, which a new episode may add to.
 	Parts func(dataset.Episode) []Scorer
+	// Exempt, if set, names the dimensions that do not apply to an episode.
+	Exempt func(dataset.Episode) []string
 	// Standby lists roles that a new episode may call. The fingerprint covers them already.
 	Standby []string
 	// Fields lists what the scorer needs every episode to have.

@@ -160,6 +160,7 @@ func (l *checklist) scorer(graders map[string]providers.Model) score.Scorer {
 			}
 			return parts
 		},
-		Score: l.score,
+		Exempt: l.exempt,
+		Score:  l.score,
 	}
 }

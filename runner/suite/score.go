@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -45,6 +46,19 @@ func (l *checklist) score(ctx context.Context, in score.Input) ([]results.Score,
 	wg.Wait()
 	overall, err := tc.overall(findings)
 	return append(overall, dimensions(findings)...), err
+}
+
+// exempt names the dimensions that none of a case's checks gives.
+func (l *checklist) exempt(e dataset.Episode) (names []string) {
+	for _, d := range l.dimensions {
+		gives := func(p *part) bool {
+			return p.metric == d.Name || p.metric == "" && slices.ContainsFunc(p.Dimensions, func(own results.Dimension) bool { return own.Name == d.Name })
+		}
+		if d.Name != results.Overall && !slices.ContainsFunc(l.cases[e.ID].parts, gives) {
+			names = append(names, d.Name)
+		}
+	}
+	return names
 }
 
 func (p *part) find(ctx context.Context, in score.Input) finding {
