@@ -1,0 +1,93 @@
+package mask
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/exp/exp/results"
+)
+
+// Mark stands where a passage was.
+const Mark = "[masked]"
+
+// A View is a document as a check should read it. JSON becomes a line for each
+// value, after its key, with no escapes to hide anything. Other text stays as it is.
+type View struct {
+	Text   string
+	doc    string
+	leaves []results.Span
+}
+
+// Read returns the view of a document.
+func Read(doc string) View {
+	if !isJSON(doc) {
+		return View{doc, doc, []results.Span{{End: len(doc)}}}
+	}
+	v := View{doc: doc}
+	var text strings.Builder
+	var separator string
+	rewrite(doc, 0, func(leaf string, isKey bool) string {
+		text.WriteString(separator)
+		v.leaves = append(v.leaves, results.Span{Start: text.Len(), End: text.Len() + len(leaf)})
+		text.WriteString(leaf)
+		if separator = "\n"; isKey {
+			separator = ": "
+		}
+		return leaf
+	})
+	v.Text = text.String()
+	return v
+}
+
+// Mask returns the document without some spans of the view's text, and the passages that stood there.
+func (v View) Mask(spans []results.Span) (doc string, passages []string) {
+	spans = join(spans)
+	leaves := v.leaves
+	doc = rewrite(v.doc, 0, func(text string, _ bool) string {
+		leaf := leaves[0]
+		for leaves = leaves[1:]; len(spans) > 0 && spans[0].End <= leaf.Start; {
+			spans = spans[1:]
+		}
+		var within []results.Span
+		for _, s := range spans {
+			if s.Start >= leaf.End {
+				break
+			}
+			if s := (results.Span{Start: max(s.Start, leaf.Start) - leaf.Start, End: min(s.End, leaf.End) - leaf.Start}); s.End > s.Start {
+				within, passages = append(within, s), append(passages, text[s.Start:s.End])
+			}
+		}
+		return cover(text, within)
+	})
+	return doc, passages
+}
+
+// join returns the spans in order and apart.
+func join(spans []results.Span) []results.Span {
+	var out []results.Span
+	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b results.Span) int { return cmp.Compare(a.Start, b.Start) }) {
+		if n := len(out); n > 0 && s.Start <= out[n-1].End {
+			out[n-1].End = max(out[n-1].End, s.End)
+		} else {
+			out = append(out, s)
+		}
+	}
+	return out
+}
+
+// cover takes spans that are in order and apart.
+func cover(text string, spans []results.Span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	var b strings.Builder
+	var at int
+	for _, s := range spans {
+		b.WriteString(text[at:s.Start])
+		b.WriteString(Mark)
+		at = s.End
+	}
+	b.WriteString(text[at:])
+	return b.String()
+}

@@ -1,0 +1,117 @@
+package online
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
+)
+
+// A call is a wrapped function at work.
+type call struct {
+	*record
+	id      string
+	service *Service
+	models  score.Caller
+
+	mu       sync.Mutex
+	reported []results.Call
+}
+
+type (
+	callKey struct{}
+	idKey   struct{}
+)
+
+// A promise is an id that one call may take.
+type promise struct {
+	id    string
+	taken atomic.Bool
+}
+
+// WithTraceID returns the id that the trace of the next wrapped call with the
+// new context will have. Keep it for [Service.Feedback].
+func WithTraceID(ctx context.Context) (context.Context, string) {
+	p := &promise{id: newID()}
+	return context.WithValue(ctx, idKey{}, p), p.id
+}
+
+// TraceID returns the id of the trace, inside a wrapped function, and "" elsewhere.
+func TraceID(ctx context.Context) string {
+	if c, ok := ctx.Value(callKey{}).(*call); ok {
+		return c.id
+	}
+	return ""
+}
+
+func (s *Service) begin(ctx context.Context, operation string) (context.Context, *call) {
+	c := &call{service: s, models: score.Caller{Client: s.client, Models: s.models}}
+	if p, ok := ctx.Value(idKey{}).(*promise); ok && !p.taken.Swap(true) {
+		c.id = p.id
+	} else {
+		c.id = newID()
+	}
+	c.record = newRecord(c.id, operation, s.options.Now())
+	return context.WithValue(ctx, callKey{}, c), c
+}
+
+func (c *call) paid() []results.Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Concat(c.models.Calls(), c.reported)
+}
+
+// Ask calls the model of a role in [Options.Roles], inside a wrapped function, and adds the cost to its trace.
+func Ask(ctx context.Context, role string, req providers.Request) (providers.Reply, error) {
+	c, ok := ctx.Value(callKey{}).(*call)
+	if !ok {
+		return providers.Reply{}, errors.New("online.Ask needs the context of a wrapped function")
+	}
+	return c.models.Call(ctx, role, req)
+}
+
+// Usage is a model call that was made without this library.
+type Usage struct {
+	// Model is "provider:model".
+	Model  string         `json:"model"`
+	Tokens results.Tokens `json:"tokens"`
+	// Cost is in US dollars. If it is nil, it follows from the model's price and the tokens, or stays unknown.
+	Cost *float64 `json:"cost_usd"`
+}
+
+// Report adds a model call to the trace, inside a wrapped function. Elsewhere it does nothing.
+func Report(ctx context.Context, u Usage) {
+	if c, ok := ctx.Value(callKey{}).(*call); ok {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.reported = append(c.reported, c.service.priced(u))
+	}
+}
+
+func (u Usage) valid() bool {
+	n := u.Tokens
+	const most = math.MaxInt32
+	counts := []int{n.Input, n.CachedInput, n.CacheWrite, n.Output, n.Reasoning}
+	return slices.Min(counts) >= 0 && slices.Max(counts) <= most && (u.Cost == nil || *u.Cost >= 0 && *u.Cost <= 1e6)
+}
+
+func (s *Service) priced(u Usage) results.Call {
+	c := results.Call{Role: "app", Model: u.Model}
+	if !u.valid() {
+		return c
+	}
+	if c.Tokens = u.Tokens; u.Cost != nil {
+		c.Cost = new(*u.Cost)
+	} else if m, err := providers.ParseModel(u.Model); err == nil && u.Tokens != (results.Tokens{}) {
+		if usd, known := s.prices.Cost(m, providers.Tokens(u.Tokens)); known {
+			c.Cost = &usd
+		}
+	}
+	return c
+}

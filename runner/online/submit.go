@@ -1,0 +1,151 @@
+package online
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/exp/exp/results"
+)
+
+// ErrInvalid marks a request that no retry will mend.
+var ErrInvalid = errors.New("invalid request")
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}
+
+// A Check asks the guardrails about one text, for a caller that is not wrapped.
+type Check struct {
+	// Operation picks the guardrails. Without one, all of the side's apply.
+	Operation string
+	// On is [Input] or [Output], the default.
+	On string
+	// Text may be JSON, which masking keeps valid.
+	Text string
+	// Inputs are the call's arguments, for checks that read them.
+	Inputs json.RawMessage
+	// Attempt counts the times that the output has been regenerated.
+	Attempt int
+}
+
+// Check runs the guardrails, and stores nothing.
+func (s *Service) Check(ctx context.Context, c Check) (Verdict, error) {
+	if c.On = cmp.Or(strings.ToLower(c.On), Output); c.On != Input && c.On != Output {
+		return Verdict{}, invalid("on is input or output")
+	} else if c.Attempt < 0 || len(c.Inputs) > 0 && !json.Valid(c.Inputs) {
+		return Verdict{}, invalid("the attempt is negative, or the inputs are not JSON")
+	}
+	r := newRecord("", c.Operation, time.Time{})
+	r.Inputs = asInputs(c.Inputs)
+	v, _ := s.guard(ctx, r, passage{side: c.On, text: c.Text, attempt: c.Attempt})
+	r.Inputs = nil
+	v.Guardrails = r.seal().Guardrails
+	return v, nil
+}
+
+// A Trace is a call that was served without [Wrap].
+type Trace struct {
+	// ID makes a retry harmless. The default is a new one.
+	ID        string
+	Operation string
+	// Time is when the call began; the default is now.
+	Time    time.Time
+	Inputs  json.RawMessage
+	Output  string
+	Failure string
+	Millis  float64
+	Calls   []Usage
+	// Guardrails are those of the call's verdicts.
+	Guardrails []results.Intervention
+	// Span is the W3C traceparent of the call's span, if it has one.
+	Span string
+}
+
+func (t Trace) vet() error {
+	unknown := func(did results.Intervention) bool {
+		return !slices.Contains(actions[1:], did.Action) || !isName(did.Guardrail) || did.On != Input && did.On != Output
+	}
+	switch {
+	case !isName(t.ID) || !isName(t.Operation):
+		return invalid("a trace needs an operation; it and the id have at most %d bytes, on one line", longestName)
+	case len(t.Inputs) > 0 && !json.Valid(t.Inputs):
+		return invalid("the inputs are not JSON")
+	case !(t.Millis >= 0 && t.Millis < 1e12) || t.Time.Year() < 1970 || t.Time.Year() > 9999:
+		return invalid("the time or the duration is out of range")
+	case slices.ContainsFunc(t.Calls, func(u Usage) bool { return !u.valid() || len(u.Model) > longestName }):
+		return invalid("a call's tokens, cost or model's name is out of range")
+	case slices.ContainsFunc(t.Guardrails, unknown):
+		return invalid("guardrails must be as a check returned them")
+	}
+	return nil
+}
+
+const longestName = 200
+
+func isName(s string) bool {
+	return strings.TrimSpace(s) != "" && len(s) <= longestName && !strings.ContainsFunc(s, unicode.IsControl)
+}
+
+// Submit stores a trace after the masking guardrails, and hands it to the monitors.
+// Once it has returned the id, the trace outlives the process.
+func (s *Service) Submit(ctx context.Context, t Trace) (id string, err error) {
+	if t.ID = cmp.Or(t.ID, newID()); t.Time.IsZero() {
+		t.Time = s.options.Now()
+	}
+	if err := t.vet(); err != nil {
+		return "", err
+	}
+	if known, _ := s.recent.once(t.ID, nil); known { // before masking, which may cost money
+		return t.ID, nil
+	}
+	r := s.maskSubmitted(ctx, t)
+	if err := ctx.Err(); err != nil { // a retry can store the text that this try would withhold
+		return "", err
+	}
+	trial := r.seal()
+	known, err := s.recent.once(t.ID, func() error { return s.append(trial) })
+	if err != nil {
+		return "", err
+	} else if !known {
+		s.stored(trial, r.answered)
+	}
+	return t.ID, nil
+}
+
+func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
+	r := newRecord(t.ID, t.Operation, t.Time)
+	r.Inputs, r.Millis, r.Span, r.Guardrails = asInputs(t.Inputs), t.Millis, t.Span, slices.Clone(t.Guardrails)
+	for _, u := range t.Calls {
+		r.Calls = append(r.Calls, s.priced(u))
+	}
+	for i, did := range t.Guardrails {
+		r.Guardrails[i].Reason, r.Guardrails[i].Withheld = s.maskAside(ctx, r, did.Reason), s.maskAside(ctx, r, did.Withheld)
+	}
+	if len(r.Inputs) > 0 {
+		s.guardInputs(ctx, r, true)
+	}
+	if t.Output != "" {
+		_, r.Output = s.guard(ctx, r, passage{side: Output, text: t.Output, maskOnly: true})
+	}
+	r.Failure = s.maskAside(ctx, r, s.prices.Redact(t.Failure))
+	r.answered = t.Output != "" && t.Failure == "" && !r.Blocked()
+	return r
+}
+
+// Feedback stores a person's rating of a trace, from 0 (bad) to 1 (good), in place of any earlier
+// one. Another process may hold the trace. Every masking guardrail applies to the comment.
+func (s *Service) Feedback(ctx context.Context, id string, rating float64, comment string) error {
+	const longestComment = 16 << 10
+	if !isName(id) || !(rating >= 0 && rating <= 1) || len(comment) > longestComment {
+		return invalid("feedback needs a trace's id, a score from 0 to 1, and a comment of at most %d bytes", longestComment)
+	}
+	scoring := results.Rating(rating, s.maskAside(ctx, &record{}, comment))
+	return s.amend(results.Amendment(id, s.options.Now()), scoring)
+}
