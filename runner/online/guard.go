@@ -67,7 +67,11 @@ func (s *Service) guard(ctx context.Context, r *record, p passage) (v Verdict, m
 
 // check runs one guardrail, and masks the passage if that is its action.
 func (s *Service) check(ctx context.Context, r *record, g *guardrail, p *passage) results.Intervention {
-	in, view := scorerInput(&r.Trial, p.text, !g.bare), mask.Read(p.text)
+	seen := r.Trial
+	if len(g.Roles) > 0 { // a judge is not shown what was masked on the other side
+		seen.Inputs = []byte(r.secrets.Scrub(string(r.Inputs)))
+	}
+	in, view := scorerInput(&seen, p.text, !g.bare), mask.Read(p.text)
 	if in.Models = g.caller(); g.unescaped {
 		in.Output = view.Text
 	}

@@ -49,7 +49,9 @@ type guardrail struct {
 }
 
 func (s *Service) newGuardrail(c config.Guardrail, p *purse) (*guardrail, error) {
-	word := func(text, otherwise string) string { return cmp.Or(strings.ToLower(strings.TrimSpace(text)), otherwise) }
+	word := func(text, otherwise string) string {
+		return cmp.Or(strings.ToLower(strings.TrimSpace(text)), otherwise)
+	}
 	c.On, c.OnError, c.Action = word(c.On, Output), word(c.OnError, "block"), results.Action(word(string(c.Action), "block"))
 	if c.Action == Pass {
 		c.Action = results.Flag

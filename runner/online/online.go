@@ -110,7 +110,6 @@ func (s *Service) Scorers() []results.Scorer {
 // Close stores the traces that wait, and lets the monitors finish until the context
 // ends. Guardrails go on working after it, but traces are dropped.
 func (s *Service) Close(ctx context.Context) error {
-	defer s.abandon()
 	// Storing is quick, and worth a moment even when the time is up.
 	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
@@ -121,6 +120,13 @@ func (s *Service) Close(ctx context.Context) error {
 	var err error
 	if left += s.unobserved.drain(ctx); left > 0 {
 		err = fmt.Errorf("%s left undone: %w", results.Plural(left, "piece of background work was", "pieces of background work were"), cmp.Or(ctx.Err(), storing.Err()))
+	}
+	s.abandon()
+	// Calls that were cut off may have been billed, and get a moment to record that.
+	settling, settled := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer settled()
+	for _, m := range s.monitors {
+		m.waiting.drain(settling)
 	}
 	return errors.Join(err, s.writer.Close())
 }
