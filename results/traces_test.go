@@ -4,10 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 func traceAt(id string, at time.Time) *Trial {
@@ -78,5 +82,32 @@ func TestATraceWriterStartsAfreshAfterAFailedWrite(t *testing.T) {
 	}
 	if got != "ac" {
 		t.Errorf("read %q", got)
+	}
+}
+
+// The archive in testdata/traces1 came from exp serve, and stands for those that users keep. It never changes.
+func TestEveryFieldOfAFrozenTraceArchiveIsRead(t *testing.T) {
+	var got []string
+	for trace, err := range ReadTraces(filepath.Join("testdata", "traces1"), Period{}) {
+		noError(t, err)
+		line := fmt.Sprintln(trace.Episode, trace.Operation(), trace.Time.Year(), string(trace.Inputs), trace.Output, trace.Failure, trace.Millis, trace.Blocked())
+		for _, s := range trace.Scorings {
+			line += fmt.Sprint(s.Scorer, "=", s.Scores[0].Value, " ")
+		}
+		got = append(got, strings.Join(strings.Fields(line), " "))
+		for _, file := range []string{JournalFile, AmendmentsFile} {
+			_, err := eachLine(trace.Archive.Path(file), func(line []byte) error {
+				return jsonv2.Unmarshal(line, new(Trial), jsonv2.RejectUnknownMembers(true))
+			})
+			noError(t, err)
+		}
+	}
+	want := []string{
+		`t1 answer 2027 {"question":"Ring me on [masked]"} Thank you. 120 false pii=1 polite=1 feedback=0`,
+		`t2 answer 2027 {"input":"Any cure?"} 0 true pii=0`,
+		`t3 summarise 2027 timeout 0 false`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

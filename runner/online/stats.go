@@ -8,14 +8,15 @@ import (
 
 type counts struct {
 	stored, lost atomic.Int64
-	failing      atomic.Bool
+	failedAt     atomic.Int64 // in Unix seconds; 0 after a good write
 }
 
 // Stats counts what a service has done since it was opened.
 type Stats struct {
 	// Stored, Dropped (for a full queue) and Lost (to a failed write) count traces.
 	Stored, Dropped, Lost int64
-	// Failing reports whether the last write of a trace failed.
+	// Failing reports whether the last write of a trace failed, within 30 seconds:
+	// a replica that gets no traffic for being unhealthy must get another try.
 	Failing bool
 	// Unobserved counts what was dropped on the way to [Options.Observe].
 	Unobserved int64
@@ -41,7 +42,7 @@ type MonitorStats struct {
 func (s *Service) Stats() Stats {
 	all := Stats{
 		Stored: s.counts.stored.Load(), Dropped: s.unwritten.dropped.Load(), Lost: s.counts.lost.Load(),
-		Failing: s.counts.failing.Load(), Unobserved: s.unobserved.dropped.Load(),
+		Failing: s.options.Now().Unix()-s.counts.failedAt.Load() < 30, Unobserved: s.unobserved.dropped.Load(),
 	}
 	for _, g := range s.guardrails {
 		one := GuardrailStats{Name: g.Name, Actions: map[results.Action]int64{}, Errors: g.errors.Load()}

@@ -23,10 +23,13 @@ func (s *Service) write(r *record) {
 
 func (s *Service) append(t *results.Trial) error {
 	err := s.writer.Append(t)
-	if s.counts.failing.Store(err != nil); err != nil {
-		s.counts.lost.Add(1)
-		s.complain("a trace could not be stored", err)
+	if err == nil {
+		s.counts.failedAt.Store(0)
+		return nil
 	}
+	s.counts.failedAt.Store(s.options.Now().Unix())
+	s.counts.lost.Add(1)
+	s.complain("a trace could not be stored", err)
 	return err
 }
 
