@@ -48,7 +48,7 @@ func FuzzMaskedJSONStaysValid(f *testing.F) {
 		var s mask.Secrets
 		_ = s.Add(passages...) // too many is no fault
 		masked = s.Scrub(masked)
-		if jsontext.Value(doc).IsValid() && strings.ContainsAny(doc, `{["`) && !(json.Valid([]byte(masked)) && utf8.ValidString(masked)) {
+		if jsontext.Value(doc).IsValid() && strings.ContainsAny(doc, `{["`) && (!json.Valid([]byte(masked)) || !utf8.ValidString(masked)) {
 			t.Errorf("%q became %q", doc, masked)
 		}
 	})
