@@ -75,18 +75,6 @@ func (a *Archive) eachTrace(visit func(*Trial) error) (err error) {
 	return err
 }
 
-// Amendments reads the archive's amendments in order.
-func (a *Archive) Amendments(visit func(*Trial)) error {
-	_, err := eachLine(a.Path(AmendmentsFile), func(line []byte) error {
-		t, err := decodeTrial(line)
-		if err == nil {
-			visit(t)
-		}
-		return err
-	})
-	return err
-}
-
 // A place is where a line stands in a file.
 type place struct {
 	id     uint64 // a hash of the trace's id
