@@ -15,7 +15,8 @@ const (
 	// OperationField is the group that names the function that a trace is a call of.
 	OperationField = "operation"
 	// AmendmentsFile holds scorings that came after their trace, which may be in
-	// another archive. A line is a trial with only a key, a time and scorings.
+	// another archive. A line is a trial with only a key, a time, scorings and,
+	// from a monitor, the operation.
 	AmendmentsFile = "amendments.jsonl"
 	// Feedback names the scorer, and its one dimension, for a person's rating from 0 (bad) to 1 (good).
 	Feedback = "feedback"

@@ -43,6 +43,10 @@ type Point struct {
 	Judge string `json:"judge,omitempty"`
 	// Break says why no line may join this point to the one before.
 	Break string `json:"break,omitempty"`
+	// Traces marks an hour or a day of production, which ID then names. Missing
+	// counts its traces whose value is unknown.
+	Traces  bool `json:"-"`
+	Missing int  `json:"missing,omitempty"`
 
 	dataset string
 }
