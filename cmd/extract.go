@@ -23,15 +23,19 @@ func init() { more = append(more, extractCommand) }
 
 func extractCommand() *cli.Command {
 	return &cli.Command{
-		Name: "extract", Usage: "write a dataset from a query on PostgreSQL", ArgsUsage: " ",
-		Flags: []cli.Flag{
+		Name: "extract", Usage: "write a dataset from a query on PostgreSQL, or from traces", ArgsUsage: " ",
+		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "query", Usage: "one `SELECT`; each row becomes an episode"},
 			&cli.StringFlag{Name: "query-file", Usage: "read the query from `FILE`"},
 			&cli.StringFlag{Name: "database", Usage: "connect to `URL`", DefaultText: "DATABASE_URL, or the PG* variables"},
 			&cli.StringFlag{Name: "out", Usage: "write JSONL to `FILE`", DefaultText: "standard output"},
 			&cli.BoolFlag{Name: "force", Usage: "replace the file if it exists", DisableDefaultText: true},
-		},
+			&cli.BoolFlag{Name: "traces", Usage: "take traces from production, by the flags below; --out is added to", DisableDefaultText: true},
+		}, harvestFlags()...),
 		Action: func(c *cli.Context) error {
+			if c.Bool("traces") {
+				return extractTraces(c)
+			}
 			if err := extract(c); err != nil {
 				// A URL given to the wrong flag comes back as the name of a file.
 				return errors.New(postgres.Redact(err.Error()))
@@ -45,6 +49,11 @@ func extract(c *cli.Context) error {
 	if c.Args().Present() {
 		// Not echoed, since it may be a piece of a password.
 		return errors.New("exp extract takes only flags; put the values of --query and --database in quotes")
+	}
+	for _, f := range harvestFlags() {
+		if name := f.Names()[0]; c.IsSet(name) {
+			return fmt.Errorf("--%s needs --traces", name)
+		}
 	}
 	for _, name := range []string{"query", "query-file", "database", "out"} {
 		if c.IsSet(name) && strings.TrimSpace(c.String(name)) == "" {
@@ -63,7 +72,7 @@ func extract(c *cli.Context) error {
 
 func queried(ctx context.Context, c *cli.Context) (iter.Seq2[dataset.Episode, error], error) {
 	if c.IsSet("query") == c.IsSet("query-file") {
-		return nil, errors.New("exp extract needs either --query or --query-file")
+		return nil, errors.New("exp extract needs either --query or --query-file, or else --traces")
 	}
 	query := c.String("query")
 	if c.IsSet("query-file") {

@@ -30,7 +30,17 @@ func serveAction(c *cli.Context) error {
 	if err := wantArgs(c); err != nil {
 		return err
 	}
-	service, err := online.Open(online.Options{Results: c.String("results")})
+	watch, err := driftTimer(c)
+	if err != nil {
+		return err
+	}
+	o := online.Options{Results: c.String("results")}
+	spans, flush := export(slackNotice)
+	defer flush()
+	if spans != nil {
+		o.Observe = spans.Observe
+	}
+	service, err := online.Open(o)
 	if err != nil {
 		return err
 	}
@@ -44,6 +54,7 @@ func serveAction(c *cli.Context) error {
 	stats := service.Stats()
 	fmt.Printf("http://%s\n", listener.Addr())
 	fmt.Fprintf(os.Stderr, "Guardrails: %d. Monitors: %d. Ctrl-C stops the server.\n", len(stats.Guardrails), len(stats.Monitors))
+	defer watch(ctx)()
 	if err := serve.Run(ctx, listener, serve.Handler(service, access), service.Close); err != nil {
 		return exitError{exitIncomplete, err}
 	}

@@ -1,7 +1,9 @@
 package cmd
 
 import (
+	"errors"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,13 +16,33 @@ func init() { more = append(more, trendCommand) }
 func trendCommand() *cli.Command {
 	return &cli.Command{
 		Name: "trend", Usage: "draw scores over time, and compare the newest run with the one before", ArgsUsage: "[NAME]",
+		Description: "With the NAME traces, it draws production: scores, block rate, latency and cost.",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "dimension", Usage: "follow the dimension `NAME`", DefaultText: results.Overall},
+			&cli.StringFlag{Name: "operation", Usage: "of traces, follow only the operation `NAME`"},
+			&cli.StringFlag{Name: "per", Usage: "of traces, draw a point per `hour|day`", DefaultText: "hour, for up to 36"},
 		}, filterFlags()...),
 		Action: func(c *cli.Context) error {
+			if strings.EqualFold(c.Args().First(), string(results.Traces)) {
+				return trendTraces(c)
+			} else if c.IsSet("operation") || c.IsSet("per") {
+				return errors.New("--operation and --per are for exp trend traces")
+			}
 			return readMany(c, results.ReadTrend, func(f report.Format, t *results.Trend) (bool, error) {
 				return len(t.Series) == 0, report.WriteTrend(os.Stdout, f, t)
 			})
 		},
 	}
+}
+
+func trendTraces(c *cli.Context) error {
+	read := func(dir string, f results.Filter) (*results.Traffic, []error, error) {
+		t, err := results.ReadTraffic(dir, results.TrafficFilter{
+			Period: f.Period, Dimension: f.Dimension, Operation: c.String("operation"), Per: c.String("per"),
+		}, skipper())
+		return t, nil, err
+	}
+	return readMany(c, read, func(f report.Format, t *results.Traffic) (bool, error) {
+		return len(t.Series) == 0, report.WriteTraffic(os.Stdout, f, t)
+	})
 }

@@ -71,6 +71,11 @@ func (d *document) trial(e *results.Dossier, t *results.Trial) {
 		name += ": " + e.Arms[i].Label
 	}
 	d.add(heading(name))
+	d.outcome(t)
+}
+
+// outcome is a trial's output with its evidence and calls.
+func (d *document) outcome(t *results.Trial) {
 	if t.Failure != "" {
 		d.add(lead{"Failed: " + t.Failure, bad})
 	}

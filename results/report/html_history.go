@@ -76,6 +76,10 @@ func (m *markup) series(t table, points []results.Point) {
 	points = slices.DeleteFunc(slices.Clone(points), func(p results.Point) bool {
 		return !slices.ContainsFunc(t.rows, func(row []cell) bool { return row[run].value == p.ID })
 	})
+	m.chartOver(t, points, results.Plural(len(points), "run", "runs"))
+}
+
+func (m *markup) chartOver(t table, points []results.Point, summary string) {
 	m.put(`<div class="card scroll trend" tabindex="0">`)
 	m.trendChart(points)
 	m.put(`</div>`)
@@ -89,7 +93,7 @@ func (m *markup) series(t table, points []results.Point) {
 		breaks = append(breaks, "An open point is an offline or unfinished run.")
 	}
 	breaks.html(m)
-	m.put(`<details><summary>%s</summary>`, results.Plural(len(points), "run", "runs"))
+	m.put(`<details><summary>%s</summary>`, summary)
 	t.htmlWith(m, func(row, column int) bool { return t.align[column] == 'p' || m.linkRun(t, row, column) })
 	m.put(`</details>`)
 }
@@ -120,11 +124,15 @@ func (m *markup) trendChart(points []results.Point) {
 		if tentative(p) {
 			fill = "open"
 		}
+		date, link := p.Date.Format(time.DateOnly), RunPath(p.ID)
+		if p.Traces {
+			date, link = p.ID[len("2006-"):], "/traces?since="+date+"&until="+date
+		}
 		if (len(points)-1-i)%(len(points)/12+1) == 0 {
-			m.put(`<text x="%s" y="204" text-anchor="middle">%s</text>`, at, p.Date.Format(time.DateOnly))
+			m.put(`<text x="%s" y="204" text-anchor="middle">%s</text>`, at, date)
 		}
 		about := append([]string{p.ID, Level(p.Level), "n = " + count(p.N)}, pointMarks(p)...)
-		m.put(`<a class="point" href="%s" tabindex="-1"><title>%s</title>`, RunPath(p.ID), strings.Join(about, ", "))
+		m.put(`<a class="point" href="%s" tabindex="-1"><title>%s</title>`, link, strings.Join(about, ", "))
 		m.put(`<path class="range" d="M%s %sV%s"/><circle class="%s" cx="%s" cy="%s" r="4.5"/></a>`, at, y(p.Low), y(p.High), fill, at, y(p.Mean))
 	}
 	m.put(`</svg>`)

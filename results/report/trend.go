@@ -17,7 +17,7 @@ func WriteTrend(w io.Writer, f Format, t *results.Trend) error {
 }
 
 func (d *document) trend(t *results.Trend) {
-	const most = 36
+	const most = results.TrendPoints
 	for _, s := range t.Series {
 		shown := s.Points[max(len(s.Points)-most, 0):]
 		name := fmt.Sprintf("%s, %s: %s", s.Name, armName(s.Arm, s.Label), t.Dimension)
@@ -87,6 +87,9 @@ func pointMarks(p results.Point) []string {
 	}
 	if p.Below != nil {
 		marks = append(marks, fmt.Sprintf("only below %g", *p.Below))
+	}
+	if p.Missing > 0 {
+		marks = append(marks, count(p.Missing)+" unknown")
 	}
 	if p.Failed > 0 {
 		marks = append(marks, count(p.Failed)+" failed")

@@ -34,6 +34,9 @@ func (s *server) routes() []route {
 		{"Runs", "/{$}", s.index},
 		{"Trends", "/trend", s.trend},
 		{"Diff", "/diff", s.diff},
+		{"Production", "/production", s.production},
+		{"Traces", "/traces", s.traces},
+		{"", "/trace", s.trace},
 		{"", "/runs/{day}/{run}", s.run},
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
@@ -32,6 +34,8 @@ type Config struct {
 	Gates  []string `yaml:"gates"`
 	Stages []Stage  `yaml:"stages"`
 	Slack  Slack    `yaml:"slack"`
+	// Drift is nil unless the settings have that section.
+	Drift *Drift `yaml:"drift"`
 
 	Online `yaml:",inline"`
 }
@@ -83,6 +87,10 @@ func Parse(path string, data []byte) (*Config, error) {
 	c := &Config{Root: filepath.Dir(path)}
 	if err := textfile.YAML(path, data, c); err != nil {
 		return nil, err
+	}
+	var sections map[string]yaml.Node
+	if textfile.YAML(path, data, &sections) == nil && c.Drift == nil && sections["drift"].Kind != 0 {
+		c.Drift = &Drift{} // a bare "drift:" asks for the defaults
 	}
 	seen := map[string]bool{"": true}
 	for _, s := range c.Stages {

@@ -45,7 +45,9 @@ func (s *Service) stored(t *results.Trial, answered bool) {
 }
 
 func (s *Service) amend(t *results.Trial, scoring results.Scoring) error {
-	if err := s.writer.Amend(results.Amendment(t.Episode, s.options.Now(), scoring)); err != nil {
+	amendment := results.Amendment(t.Episode, s.options.Now(), scoring)
+	amendment.Groups = t.Groups // so that a check for drift need not find the trace
+	if err := s.writer.Amend(amendment); err != nil {
 		s.complain("a score could not be stored", err)
 		return err
 	}

@@ -92,6 +92,23 @@ func TestATrialIsASpanWithItsCallsBelowAndItsScoresAsEvents(t *testing.T) {
 	}
 }
 
+func TestALaterScoreJoinsItsTrace(t *testing.T) {
+	trace := trial("abc")
+	trace.Time, trace.Groups = time.Unix(1000, 0), map[string]string{results.OperationField: "answer"}
+	trace.Calls, trace.Scorings, trace.Millis, trace.Inputs = nil, nil, 2000, []byte(`{"q":"private"}`)
+	spans := exported(t, func(e *otel.Exporter) {
+		e.Observe(trace, nil)
+		e.Observe(results.Amendment("abc", time.Now()), new(results.Rating(0, "private")))
+	})
+	root, later := spans[0], spans[1]
+	if root.Name != "answer" || root.StartTimeUnixNano != 1000e9 || root.EndTimeUnixNano != 1002e9 || strings.Contains(root.String()+later.String(), "private") {
+		t.Errorf("the trace is %v", root.Span)
+	}
+	if !bytes.Equal(later.TraceId, root.TraceId) || !bytes.Equal(later.ParentSpanId, root.SpanId) || len(later.Events) != 1 {
+		t.Errorf("the score is %v", later.Span)
+	}
+}
+
 func TestTextGoesOutOnlyWhenAskedFor(t *testing.T) {
 	failed := trial("e2")
 	failed.Failure, failed.Calls[0].Rejected = "private failure", "private rejection"

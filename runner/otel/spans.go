@@ -24,11 +24,12 @@ type record struct {
 	// identity decides the ids, so that a later scoring finds its trace.
 	identity string
 	later    bool
-	end      time.Time
-	about    []attribute.KeyValue
-	input    string
-	trial    results.Trial
-	size     int
+	// A trace knows when it began, and the others when they ended.
+	start, end time.Time
+	about      []attribute.KeyValue
+	input      string
+	trial      results.Trial
+	size       int
 }
 
 // Trial exports a finished trial of a run. It fits runner.Session.
@@ -44,6 +45,30 @@ func (e *Exporter) Trial(m *results.Manifest, t *results.Trial) {
 			attribute.String("exp.episode", t.Episode), attribute.String("exp.arm", t.Arm), attribute.Int("exp.repeat", t.Repeat),
 		},
 	})
+}
+
+// Observe exports a trace from production or, if later is set, a scoring that
+// came after it. It fits online.Options.
+func (e *Exporter) Observe(t *results.Trial, later *results.Scoring) {
+	if e == nil {
+		return
+	}
+	r := &record{identity: t.Episode, about: texts("exp.trace", t.Episode, "exp.operation", t.Operation())}
+	if later != nil {
+		r.name, r.later, r.end, r.trial.Scorings = "score "+later.Scorer, true, time.Now(), []results.Scoring{*later}
+		e.offer(r)
+		return
+	}
+	r.name, r.start, r.trial, r.input = t.Operation(), t.Time, *t, string(t.Inputs)
+	var actions []string
+	for _, i := range t.Guardrails {
+		actions = append(actions, valid(i.Guardrail+":"+string(i.Action)))
+	}
+	r.about = append(r.about, attribute.Bool("exp.blocked", t.Blocked()), attribute.StringSlice("exp.guardrails", actions))
+	if t.Span != "" { // the app's own spans hold the calls, which must not count twice
+		r.trial.Calls, r.about = nil, append(r.about, texts("exp.traceparent", t.Span)...)
+	}
+	e.offer(r)
 }
 
 func (r *record) spans() int {
@@ -90,7 +115,7 @@ func tookInAll(calls []results.Call) (d time.Duration) {
 	return d
 }
 
-// emit lays the spans out backwards from the end, since records keep only
+// emit lays the spans out from one known time, since records keep only
 // durations: the output's calls in turn, then the scorers side by side.
 func (e *Exporter) emit(r *record) {
 	t := &r.trial
@@ -102,6 +127,9 @@ func (e *Exporter) emit(r *record) {
 		scoring = max(scoring, tookInAll(s.Calls))
 	}
 	made := r.end.Add(-scoring)
+	if !r.start.IsZero() {
+		made, r.end = r.start.Add(making), r.start.Add(max(millis(t.Millis), making+scoring))
+	}
 	ctx, span := e.tracer.Start(r.context(), valid(r.name), trace.WithTimestamp(made.Add(-making)), trace.WithAttributes(r.about...))
 	if t.Failure != "" {
 		e.fail(span, "no_output", t.Failure)

@@ -1,0 +1,125 @@
+package harvest
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
+)
+
+// A check is a [score.Spec] as a case spells it.
+type check struct {
+	Type      string          `json:"type"`
+	Value     json.RawMessage `json:"value,omitempty"`
+	Field     string          `json:"field,omitempty"`
+	Threshold *float64        `json:"threshold,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Role      string          `json:"role,omitempty"`
+}
+
+// caseKeys mean something to a suite, so no argument may keep such a name.
+var caseKeys = []string{
+	"id", "description", "input", "inputs", "outputs", "vars", "trace", "production_output", "assert",
+	"reference", "references", "reference_answer", "ground_truth", "expected_output",
+	"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour",
+}
+
+// goldenCase has the one argument as its input, or else all of them as JSON. Each is also a var.
+func (h *Harvest) goldenCase(e dataset.Episode, p results.Pick) (dataset.Episode, []string) {
+	var checks []check
+	for i, scorer := range p.Scorers {
+		c, ok := h.checkOf(p, scorer)
+		if ok && !slices.Contains(p.Scorers[:i], scorer) {
+			checks = append(checks, c)
+		}
+	}
+	input, arguments := gjson.ParseBytes(p.Inputs), gjson.GetBytes(p.Inputs, "@values").Array()
+	if len(arguments) == 1 {
+		input = arguments[0]
+	}
+	if len(checks) == 0 || len(arguments) == 0 || strings.TrimSpace(input.String()) == "" {
+		return e, nil
+	}
+	e = e.With("input", json.RawMessage(input.Raw))
+	if len(arguments) > 1 || !gjson.GetBytes(p.Inputs, "input").Exists() {
+		e, _ = withInputs(e, p.Inputs, caseKeys...)
+	}
+	return e.With("assert", encode(checks)).With("production_output", encode(outputOf(p.Trial))), []string{"input"}
+}
+
+// checkOf carries a scorer over from the settings. Where it has no form as a
+// check, a judge looks for the fault that the scorer or the person named.
+func (h *Harvest) checkOf(p results.Pick, scorer string) (check, bool) {
+	for _, i := range p.Guardrails {
+		if i.Guardrail == scorer && i.On == "input" && !i.Error && (i.Action == results.Block || i.Action == results.Template) {
+			return check{Type: "refusal"}, true
+		}
+	}
+	for _, g := range h.Settings.Guardrails {
+		if c, ok := carried(g.Scope, scorer); ok {
+			return c, g.On != "input" // what it asks of an input says nothing of the answer
+		}
+	}
+	for _, m := range h.Settings.Monitors {
+		if c, ok := carried(m.Scope, scorer); ok {
+			return c, true
+		} else if m.Name == scorer && m.Prompt != "" {
+			return check{Type: "llm-rubric", Name: scorer, Value: encode(inWords(m.Prompt))}, true
+		}
+	}
+	fault := faultOf(p, scorer)
+	return check{Type: "llm-rubric", Name: "fault_mended", Value: encode(faultRubric + fault)}, fault != ""
+}
+
+const faultRubric = "An earlier answer to this input was faulted in the words below. This answer does not have that fault.\n"
+
+// carried returns the scope's check if it is the named scorer, and can fail.
+func carried(scope config.Scope, scorer string) (check, bool) {
+	s := scope.Check
+	if s.Type == "" || scope.Name != "" && scope.Name != scorer {
+		return check{}, false
+	}
+	s.Name = cmp.Or(s.Name, scope.Name)
+	built, err := s.Build()
+	_, decides := score.Deciding(built.Dimensions)
+	return check{s.Type, json.RawMessage(s.Value), s.Field, s.Threshold, s.Name, s.Role}, err == nil && decides && cmp.Or(scope.Name, built.Name) == scorer
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{ *[\pL_][\pL\pN_.-]* *\}`) })
+
+// inWords spells out the placeholders of a monitor's prompt, for a judge that sees the input and the answer.
+func inWords(prompt string) string {
+	return placeholder().ReplaceAllStringFunc(prompt, func(match string) string {
+		switch name := strings.Trim(match, "{ }"); name {
+		case "output":
+			return "(the answer)"
+		case "inputs", "input":
+			return "(the input)"
+		default:
+			return "(the " + name + " in the input)"
+		}
+	})
+}
+
+// faultOf is the reason that went with the scorer's lowest score. A good rating names no fault.
+func faultOf(p results.Pick, scorer string) (reason string) {
+	var lowest float64
+	for _, scoring := range p.Scorings {
+		for _, s := range scoring.Scores {
+			praise := scorer == results.Feedback && results.RatingWord(s.Value) == "good"
+			if scoring.Scorer == scorer && s.Reason != "" && !praise && (reason == "" || s.Value < lowest) {
+				reason, lowest = s.Reason, s.Value
+			}
+		}
+	}
+	return reason
+}

@@ -1,0 +1,213 @@
+// Package harvest turns traces from production into episodes or golden cases.
+package harvest
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/dataset"
+)
+
+// A Harvest writes one dataset. Traces with the same inputs give one record.
+type Harvest struct {
+	// Cases asks for golden cases, whose checks come from the Settings.
+	Cases    bool
+	Settings *config.Config
+
+	added, duplicates, unusable, unanswered int
+	// old is the file that is added to, and known holds its digests for each list of fields.
+	old   *dataset.Set
+	known map[string]map[string]bool
+	ids   map[string]bool
+}
+
+var errNothingNew = errors.New("no trace was taken")
+
+// Write writes JSONL, whole or not at all.
+func (h *Harvest) Write(w io.Writer, picks iter.Seq[results.Pick]) error {
+	_, err := dataset.Write(w, h.records(picks))
+	return err
+}
+
+// Save adds to a JSONL file, or replaces it. With nothing new, it leaves the file alone.
+func (h *Harvest) Save(path string, replace bool, picks iter.Seq[results.Pick]) (err error) {
+	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".json", ".yaml", ".yml"}, ext) {
+		return fmt.Errorf("%s: the dataset is written as JSONL; end the name with .jsonl", path)
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !replace {
+		if h.old, err = dataset.Open(path); err != nil {
+			return err
+		}
+		defer h.old.Close()
+	}
+	if _, err = dataset.Save(path, true, h.records(picks)); errors.Is(err, errNothingNew) && h.old != nil {
+		return nil
+	}
+	return err
+}
+
+// Summary accounts for each trace that was picked.
+func (h *Harvest) Summary() string {
+	text := "Added " + results.Plural(h.added, "episode", "episodes")
+	if h.Cases {
+		text = "Added " + results.Plural(h.added, "case", "cases")
+	}
+	if h.duplicates > 0 {
+		text += "; left out " + results.Plural(h.duplicates, "duplicate", "duplicates")
+	}
+	if h.unusable > 0 {
+		text += "; left out " + h.lacking()
+	}
+	if h.unanswered > 0 && !h.Cases {
+		text += fmt.Sprintf(". No output in %d: a run that reads it needs --where trace.answered=true", h.unanswered)
+	}
+	return text
+}
+
+func (h *Harvest) lacking() string {
+	if h.Cases {
+		return results.Plural(h.unusable, "trace", "traces") + " with no input or nothing to check"
+	}
+	return results.Plural(h.unusable, "trace", "traces") + " with neither input nor output"
+}
+
+func (h *Harvest) records(picks iter.Seq[results.Pick]) iter.Seq2[dataset.Episode, error] {
+	return func(yield func(dataset.Episode, error) bool) {
+		h.known, h.ids = map[string]map[string]bool{}, map[string]bool{}
+		if h.old != nil {
+			for e, err := range h.old.All() {
+				if h.ids[e.ID] = true; !yield(e, err) {
+					return
+				}
+			}
+		}
+		for p := range picks {
+			if e, ok := h.take(p); ok && !yield(e, nil) {
+				return
+			}
+		}
+		if h.added == 0 && h.unusable > 0 {
+			yield(dataset.Episode{}, fmt.Errorf("%w, after leaving out %s", errNothingNew, h.lacking()))
+		} else if h.added == 0 {
+			yield(dataset.Episode{}, fmt.Errorf("%w; exp traces shows what the filters pick", errNothingNew))
+		}
+	}
+}
+
+func (h *Harvest) take(p results.Pick) (dataset.Episode, bool) {
+	e, _ := dataset.Parse([]byte(`{"id":"t"}`)) // keeps the id first
+	var content []string
+	if h.Cases {
+		e, content = h.goldenCase(e, p)
+	} else {
+		e, content = episode(e, p)
+	}
+	if len(content) == 0 {
+		h.unusable++
+		return e, false
+	}
+	slices.Sort(content)
+	id := digest(e, content)
+	if h.ids[id] || h.oldDigests(content)[id] {
+		h.duplicates++
+		return e, false
+	}
+	h.ids[id], h.added = true, h.added+1
+	from := origin{p.Episode, p.Operation(), p.Time, strings.TrimSpace(outputOf(p.Trial)) != "", strings.Join(p.Why, "; ")}
+	if !from.Answered {
+		h.unanswered++
+	}
+	return e.With("id", encode(id)).With("trace", encode(from)), true
+}
+
+// origin says where a record came from.
+type origin struct {
+	ID        string    `json:"id"`
+	Operation string    `json:"operation"`
+	Time      time.Time `json:"time"`
+	Answered  bool      `json:"answered"`
+	Why       string    `json:"why,omitempty"`
+}
+
+// oldDigests reads only the given fields of the old records, which may have gained labels or other ids.
+func (h *Harvest) oldDigests(fields []string) map[string]bool {
+	key := strings.Join(fields, "\x00")
+	if h.old != nil && h.known[key] == nil {
+		h.known[key] = map[string]bool{}
+		for e := range h.old.All() { // an error has ended the harvest by now
+			h.known[key][digest(e, fields)] = true
+		}
+	}
+	return h.known[key]
+}
+
+// digest is blind to the order of keys, and to spacing in a text.
+func digest(e dataset.Episode, fields []string) string {
+	hash := sha256.New()
+	for _, name := range fields {
+		value := jsontext.Value(slices.Clone(e.Raw(name)))
+		if v := gjson.ParseBytes(value); v.Type == gjson.String {
+			value = jsontext.Value(strings.Join(strings.Fields(v.Str), " "))
+		} else {
+			_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false)) // a missing value stays empty
+		}
+		fmt.Fprintf(hash, "%q%q", name, []byte(value))
+	}
+	return "t" + hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// episode has the inputs as fields. It returns the names of those that tell it from others.
+func episode(e dataset.Episode, p results.Pick) (dataset.Episode, []string) {
+	e, content := withInputs(e, p.Inputs, "id", "output", "trace")
+	output := outputOf(p.Trial)
+	if len(content) == 0 && output != "" {
+		content = []string{"output"}
+	}
+	return e.With("output", encode(output)), content
+}
+
+// withInputs renames the arguments that have a reserved name.
+func withInputs(e dataset.Episode, inputs []byte, reserved ...string) (_ dataset.Episode, names []string) {
+	gjson.ParseBytes(inputs).ForEach(func(key, v gjson.Result) bool {
+		name := key.Str
+		for slices.Contains(reserved, strings.ToLower(name)) || slices.Contains(names, name) {
+			name = "arg_" + name
+		}
+		e, names = e.With(name, json.RawMessage(v.Raw)), append(names, name)
+		return true
+	})
+	return e, names
+}
+
+// outputOf is what the model said, also where the user got something else.
+func outputOf(t *results.Trial) string {
+	for _, i := range slices.Backward(t.Guardrails) {
+		if i.Withheld != "" && t.Blocked() {
+			return i.Withheld
+		}
+	}
+	return t.Output
+}
+
+func encode[T string | origin | []check](v T) json.RawMessage {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // these types always encode
+	return json.RawMessage(strings.TrimSpace(b.String()))
+}
