@@ -32,6 +32,8 @@ type Comparison struct {
 	// with them at the bottom of the scale. Groups without any pair are in Unpaired.
 	OnlyFailures *Delta   `json:"only_failures,omitempty"`
 	Unpaired     []string `json:"unpaired_groups,omitempty"`
+	// Unscored names the dimensions that scorers' errors left without any pair.
+	Unscored []string `json:"unscored_dimensions,omitempty"`
 	// Power is set when the overall verdict is inconclusive.
 	Power  *Power      `json:"power,omitempty"`
 	Margin *Margin     `json:"margin,omitempty"`
@@ -116,6 +118,11 @@ func (t *Tally) comparePairs(contrast Contrast, pairs []pair, measures []measure
 	c.Overall, c.Dimensions = t.deltas(pairs, measures, several)
 	c.Groups, c.Unpaired = t.compareGroups(pairs, measures)
 	c.countSame(pairs)
+	for _, m := range measures {
+		if m.unscored(pairs) > 0 && m.estimate(pairs, math.NaN(), math.NaN(), stats.Options{}) == nil {
+			c.Unscored = append(c.Unscored, m.Name)
+		}
+	}
 	m, ok := overall(measures)
 	o := t.Manifest.options(m.Dimension, 1)
 	if o.Family = several; ok && c.Overall == nil && m.Bounded() {
@@ -210,11 +217,7 @@ func (m measure) compare(pairs []pair, o stats.Options) *Delta {
 	if d == nil {
 		return nil
 	}
-	for _, p := range pairs {
-		if p.a.lacks(m.a) || p.b.lacks(m.b) {
-			d.Unscored++
-		}
-	}
+	d.Unscored = m.unscored(pairs)
 	if !m.Bounded() || m.Better == Neither {
 		return d
 	}
@@ -229,6 +232,15 @@ func (m measure) compare(pairs []pair, o stats.Options) *Delta {
 		d.Verdict = Inconclusive
 	}
 	return d
+}
+
+func (m measure) unscored(pairs []pair) (n int) {
+	for _, p := range pairs {
+		if p.a.lacks(m.a) || p.b.lacks(m.b) {
+			n++
+		}
+	}
+	return n
 }
 
 // thin reports that over a fifth of the episodes are unscored, so that the rest may not speak for them.

@@ -61,6 +61,8 @@ type ArmDiff struct {
 	// NBefore and NAfter count the episodes behind the overall delta.
 	NBefore int `json:"n_before"`
 	NAfter  int `json:"n_after"`
+	// NewFailures counts the cases of a suite that fail and that the first run lacks.
+	NewFailures int `json:"new_failures,omitempty"`
 	*Comparison
 }
 
@@ -242,6 +244,11 @@ func diffArm(a, b run, name string, o overlap, several int, w *warnings) (*ArmDi
 		before, after := measure{a: x.column(Overall), b: y.column(Overall)}.samples(pairs, math.NaN(), math.NaN())
 		if d.NBefore, d.NAfter = len(before), len(after); d.Overall.Verdict == Inconclusive {
 			d.Power = powerApart(d.Overall)
+		}
+	}
+	for _, e := range o.onlyB {
+		if b.Manifest.Kind == Suite && d.Method == Paired && y.caseResult(e).Outcome != GatePassed {
+			d.NewFailures++
 		}
 	}
 	w.overlap(o, d.Method)

@@ -20,6 +20,10 @@ type Gate struct {
 	Dimension string   `json:"dimension,omitempty"`
 	Test      GateTest `json:"test"`
 	Limit     float64  `json:"limit,omitempty"`
+	// Implied marks a gate that [Cover] added. It lapses where no case of the run has its check.
+	Implied bool `json:"implied,omitempty"`
+	// Rate marks a limit on a pass rate, which reads as a percentage.
+	Rate bool `json:"rate,omitempty"`
 }
 
 // A GateTest is the sort of condition.
@@ -55,6 +59,8 @@ type GateResult struct {
 	Needed      int  `json:"episodes_needed,omitempty"`
 	// Missing counts the episodes that lack a score that they should have.
 	Missing int `json:"missing,omitempty"`
+	// Unscored names the dimensions that have no score at all to compare.
+	Unscored []string `json:"unscored_dimensions,omitempty"`
 	// Against and Delta are what a no-regression gate saw: the harm, or else the main result.
 	Against string `json:"against,omitempty"`
 	Delta   *Delta `json:"delta,omitempty"`
@@ -115,6 +121,27 @@ func (g Gate) check(arms []Arm, percent bool) error {
 	return nil
 }
 
+// Cover adds gates so that a suite's other checks still count: each pass/fail
+// dimension that no gate is about must pass in every case.
+func Cover(gates []Gate, arm Arm) []Gate {
+	if slices.ContainsFunc(gates, func(g Gate) bool { return g.Dimension == "" || g.Dimension == Overall }) {
+		return gates
+	}
+	for _, s := range arm.Scorers {
+		for _, d := range s.Dimensions {
+			about := func(g Gate) bool { return g.Dimension == d.Name || g.Dimension+"_pass" == d.Name }
+			switch {
+			case d.Name == Overall || d.Scale != PassFail || d.Better == Neither || slices.ContainsFunc(gates, about):
+			case d.Better == Lower:
+				gates = append(gates, Gate{Dimension: d.Name, Test: Ceiling, Implied: true})
+			default:
+				gates = append(gates, Gate{Dimension: d.Name, Test: Floor, Limit: 1, Implied: true})
+			}
+		}
+	}
+	return gates
+}
+
 // onTrial reports whether a gate is about an arm. An experiment's control is
 // on trial only when the gate names it.
 func (r *Report) onTrial(g Gate, arm string) bool {
@@ -126,7 +153,9 @@ func (t *Tally) limits(g Gate, r *Report) []GateResult {
 	var results []GateResult
 	for _, summary := range r.Arms {
 		if arm := t.arms[summary.Name]; arm.column(g.Dimension) >= 0 && r.onTrial(g, arm.Name) {
-			results = append(results, t.limit(g, arm, summary))
+			if result := t.limit(g, arm, summary); !g.Implied || result.Level != nil || result.Missing > 0 {
+				results = append(results, result)
+			}
 		}
 	}
 	return results
@@ -137,6 +166,7 @@ func (t *Tally) limits(g Gate, r *Report) []GateResult {
 func (t *Tally) limit(g Gate, arm *armTally, summary ArmSummary) GateResult {
 	g.Arm = arm.Name
 	col := arm.column(g.Dimension)
+	g.Rate = arm.columns[col].Scale == PassFail
 	d, result := arm.columns[col].Dimension, GateResult{Gate: g, Outcome: GateUndecided}
 	wrong, right := math.Inf(-1), math.Inf(1)
 	if d.Bounded() {
@@ -200,6 +230,8 @@ type Contest struct {
 	*Comparison
 	B       ArmSummary
 	Against string
+	// Unpaired counts B's failing cases that have nothing to be compared with.
+	Unpaired int
 }
 
 // Regressions judges a no-regression gate by each contest that it is about. With none, it is undecided.
@@ -224,6 +256,8 @@ func (c Contest) regression(g Gate) GateResult {
 	if overall := cmp.Or(c.Overall, c.OnlyFailures); overall != nil {
 		deltas = append([]Delta{*overall}, deltas...)
 	}
+	blind := slices.ContainsFunc(c.Unscored, func(name string) bool { return g.Dimension == "" || name == g.Dimension })
+	var doubt *Delta
 	for _, d := range deltas {
 		if g.Dimension != "" && d.Name != g.Dimension {
 			continue
@@ -237,14 +271,23 @@ func (c Contest) regression(g Gate) GateResult {
 			result.Outcome, result.Delta = GateFailed, &d
 			return result
 		}
+		if d.Unscored += c.Unpaired; d.Better != Neither && doubt == nil && (d.thin() && d.Unscored > c.Unpaired || d.alarming()) {
+			doubt = &d
+		}
 		result.Missing = max(result.Missing, d.Unscored)
 	}
 	// No sign of harm means nothing if there was little to see it in.
-	if d := result.Delta; d != nil && c.OnlyFailures == nil && d.N >= stats.MinEpisodes && b.Unfinished == 0 &&
-		5*result.Missing <= d.N+d.Unscored && (d.WinRate == nil || d.WinRate.Position <= 0.5) {
+	if d := result.Delta; d != nil && doubt == nil && !blind && c.OnlyFailures == nil && d.N >= stats.MinEpisodes && !d.thin() &&
+		b.Unfinished == 0 && (d.WinRate == nil || d.WinRate.Position <= 0.5) {
 		result.Outcome = GatePassed
 	}
+	result.Delta, result.Unscored = cmp.Or(doubt, result.Delta), c.Unscored
 	return result
+}
+
+// alarming reports a loss of half the scale, which too few episodes may be unable to prove.
+func (d *Delta) alarming() bool {
+	return d.N >= 3 && d.Bounded() && d.Better.verdict(d.Delta, d.Delta) == Worse && 2*math.Abs(d.Delta) >= d.Max-d.Min
 }
 
 func (t *Tally) gates(r *Report) []GateResult {
@@ -258,7 +301,7 @@ func (t *Tally) gates(r *Report) []GateResult {
 			for _, c := range r.Comparisons() {
 				a, b := r.Arm(c.Contrast.A), r.Arm(c.Contrast.B)
 				b.Unfinished = max(a.Unfinished, b.Unfinished)
-				sides = append(sides, Contest{c, b, a.Name})
+				sides = append(sides, Contest{Comparison: c, B: b, Against: a.Name})
 			}
 			results = append(results, t.Regressions(g, r, sides)...)
 		}

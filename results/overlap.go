@@ -117,6 +117,7 @@ func (a *Archive) marks(seed maphash.Seed) (map[uint64]string, error) {
 		var checks string
 		if a.Manifest.Kind == Suite {
 			checks = record.Get("assert").Raw
+			marks[maphash.Comparable(seed, [3]string{id, record.Get("input").Raw, checks})] = id
 		}
 		record.ForEach(func(field, value gjson.Result) bool {
 			// A number, or a text built on the id, may come round again in any export.

@@ -2,6 +2,7 @@ package results
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func (w *warnings) comparison(c *Comparison) {
 	if c.SameRequests > 0 {
 		w.add("%s and %s sent the same request in %s, so any difference there is chance.", a, b, Plural(c.SameRequests, "episode", "episodes"))
 	} else if c.SameOutputs > 0 {
-		w.add("%s and %s gave the same text in %s, so any difference there is the judge's noise.", a, b, Plural(c.SameOutputs, "episode", "episodes"))
+		w.add("%s and %s gave the same text in %s, so any difference there is noise.", a, b, Plural(c.SameOutputs, "episode", "episodes"))
 	}
 	if len(c.Unpaired) > 0 && c.Overall != nil {
 		w.add("These groups have no episode with a score in both arms: %s.", strings.Join(c.Unpaired, ", "))
@@ -96,5 +97,14 @@ func Plural(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
-	return fmt.Sprintf("%d %s", n, many)
+	return Thousands(n) + " " + many
+}
+
+// Thousands spells a count with commas.
+func Thousands(n int) string {
+	s := strconv.Itoa(n)
+	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
 }

@@ -86,7 +86,7 @@ func (a *Alerter) Send(ctx context.Context, r *results.Report) error {
 }
 
 func (a *Alerter) shortlists(r *results.Report) ([]results.Shortlist, error) {
-	if a.threshold == nil {
+	if a.threshold == nil || r.Kind == results.Suite { // whose cases pass or fail
 		return nil, nil
 	}
 	archive, err := results.Open(r.Archive)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -22,6 +23,9 @@ func (j *job) bindGates(texts []string) error {
 		j.gates = append(j.gates, g)
 	}
 	regression := slices.ContainsFunc(j.gates, func(g results.Gate) bool { return g.Test == results.NoRegression })
+	if j.Kind == results.Suite && (regression || j.Baseline == "") {
+		j.gates = results.Cover(j.gates, arms[0])
+	}
 	switch {
 	case j.StopEarly && (len(j.gates) > 0 || j.Baseline != ""):
 		return errors.New("a gate needs all the episodes, since the overall verdict can be settled before it is; drop --stop-early")
@@ -44,11 +48,15 @@ func (j *job) findBaseline() (*results.Archive, error) {
 		return results.Find(j.resultsDir(), j.Baseline)
 	}
 	for _, a := range j.earlier(j.Name, prefix) {
+		var then Options
+		if json.Unmarshal(a.Manifest.Options, &then) != nil || then.Episodes != j.Episodes || !slices.Equal(then.Where, j.Where) {
+			continue // a sample is no baseline for the whole
+		}
 		if r, err := a.Report(); err == nil && r.Answered() && r.GateOutcome() == results.GatePassed {
 			return a, nil
 		}
 	}
-	return nil, fmt.Errorf("none of the last runs of %s that match %q is complete and passed its gates; name a run by its id", j.Name, j.Baseline)
+	return nil, fmt.Errorf("none of the last runs of %s that match %q is complete, passed its gates and has the same --episodes and --where; name a run by its id", j.Name, j.Baseline)
 }
 
 func (j *job) openBaseline() (err error) {
@@ -92,7 +100,7 @@ func (e *engine) baselineGates(r *results.Report) {
 		if arm.Method == results.TwoSample {
 			against += " (two samples)"
 		}
-		contests = append(contests, results.Contest{Comparison: arm.Comparison, B: r.Arm(arm.Arm), Against: against})
+		contests = append(contests, results.Contest{Comparison: arm.Comparison, B: r.Arm(arm.Arm), Against: against, Unpaired: arm.NewFailures})
 	}
 	for _, g := range e.archive.Manifest.Gates {
 		if g.Test == results.NoRegression {

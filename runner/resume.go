@@ -23,6 +23,9 @@ func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.
 			return r, nil
 		}
 	}
+	if archive.Manifest.Kind == results.Traces {
+		return nil, fmt.Errorf("%s holds production traces, and is no run to resume", archive.Manifest.ID)
+	}
 	var began Options
 	if err := json.Unmarshal(archive.Manifest.Options, &began); err != nil {
 		return nil, fmt.Errorf("%s cannot be resumed: its options are damaged: %w", archive.Manifest.ID, err)

@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
@@ -144,7 +147,24 @@ func (a *arm) answer(output string) (text, failure string) {
 	if err != nil {
 		return "", err.Error()
 	}
-	return text, ""
+	return unescape(text), ""
+}
+
+var escapes = regexp.MustCompile(`\\\\|(\\u[[:xdigit:]]{4})+`)
+
+// unescape spells out the \u escapes in JSON, which Python writes by default and
+// which would hide Japanese text from judges and checks alike.
+func unescape(output string) string {
+	if !strings.Contains(output, `\u`) || !json.Valid([]byte(output)) {
+		return output
+	}
+	return escapes.ReplaceAllStringFunc(output, func(run string) string {
+		text := gjson.Parse(`"` + run + `"`).Str
+		if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+			return run
+		}
+		return text
+	})
 }
 
 // halted keeps treatments that make no model call from starting after a stop.

@@ -24,6 +24,9 @@ func value(s results.Scale, v float64) string {
 
 // rate keeps a decimal where rounding would hide a case.
 func rate(share float64) string {
+	if share > 0 && share < 0.0005 || share >= 0.9995 && share < 1 {
+		return fmt.Sprintf("%.3f%%", 100*share)
+	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
 }
 

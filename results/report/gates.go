@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/stats"
@@ -22,7 +23,7 @@ func (d *document) gates(r *results.Report) {
 // GateName spells a gate as it was held against an arm.
 func GateName(g results.GateResult) string {
 	switch {
-	case g.Test != results.NoRegression && g.Level != nil && g.Level.Scale == results.PassFail:
+	case g.Rate:
 		return fmt.Sprintf("%s: %s %s %s", g.Arm, g.Dimension, g.Test, rate(g.Limit))
 	case g.Test != results.NoRegression:
 		return fmt.Sprintf("%s: %s %s %g", g.Arm, g.Dimension, g.Test, g.Limit)
@@ -53,7 +54,10 @@ func GateEvidence(g results.GateResult) string {
 		seen = fmt.Sprintf("%s, n = %d; %s would establish it", Level(*g.Level), g.Level.N, about(g.Needed))
 	}
 	if g.Missing > 0 {
-		seen += fmt.Sprintf("; %d not scored", g.Missing)
+		seen += fmt.Sprintf("; %d not scored or not paired", g.Missing)
+	}
+	if len(g.Unscored) > 0 {
+		seen += "; no scores for " + strings.Join(g.Unscored, ", ")
 	}
 	return seen
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/exp/exp/results"
 )
 
 // USD spells an amount with enough digits that a small one is not zero.
@@ -37,13 +39,7 @@ func signed(v float64) string {
 	return fmt.Sprintf("%+.*f", digits, v)
 }
 
-func count(n int) string {
-	s := strconv.Itoa(n)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
+func count(n int) string { return results.Thousands(n) }
 
 func duration(millis float64) string {
 	d := time.Duration(millis * float64(time.Millisecond))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/alert"
@@ -37,11 +38,20 @@ func Message(r *results.Report, low []results.Shortlist) (m alert.Message, urgen
 		m.Fields = levelFields(r.Arms)
 	}
 	m.Items = lowEpisodes(low)
+	isLow := len(m.Items) > 0
+	if r.Cases != nil {
+		for _, c := range r.Cases.Failures {
+			m.Items = append(m.Items, failures{r.Cases}.name(c)+" - "+clip(strings.Join(c.Reasons, "; "), 200))
+		}
+	}
+	if outcome := r.GateOutcome(); outcome != results.GatePassed && r.Status == results.Complete {
+		m.Title = "[gate " + string(outcome) + "] " + m.Title
+	}
 	m.Lines = slices.Concat(m.Lines, gateLines(r), shortlistLines(low), OffScale(low), r.Warnings)
 	worse := slices.ContainsFunc(r.Comparisons(), func(c *results.Comparison) bool {
 		return c.Overall != nil && c.Overall.Verdict == results.Worse
 	})
-	return m, len(m.Items) > 0 || r.GateOutcome() == results.GateFailed || worse && r.Status == results.Complete
+	return m, isLow || r.GateOutcome() == results.GateFailed || worse && r.Status == results.Complete
 }
 
 func scoreLines(r *results.Report) []string {

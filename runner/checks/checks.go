@@ -25,6 +25,7 @@ func init() {
 		"equals": equals, "starts_with": startsWith, "regex": regex, "is_json": isJSON,
 		"contains": contains{}.build, "icontains": contains{anyCase: true}.build,
 		"contains_any": contains{list: true}.build, "icontains_any": contains{list: true, anyCase: true}.build,
+		"mentions_any": contains{list: true, loose: true}.build, "mentions_all": contains{list: true, all: true, loose: true}.build,
 		"contains_all": contains{list: true, all: true}.build, "icontains_all": contains{list: true, all: true, anyCase: true}.build,
 		"cost": cost, "latency": latency, "pii": pii,
 		"context_precision": contextPrecision, "context_recall": contextRecall,
@@ -95,7 +96,11 @@ func (c check[T]) build(spec score.Spec) (score.Scorer, error) {
 		scorer.Vet = func(e dataset.Episode) error { return c.vet(e, field) }
 	}
 	scorer.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
-		return c.apply(ctx, newSubject(in, role), value, field)
+		s := newSubject(in, role)
+		if err := s.answered(); err != nil {
+			return nil, err
+		}
+		return c.apply(ctx, s, value, field)
 	}
 	if spec.Threshold == nil && c.threshold != 0 {
 		return scorer.PassAt(c.threshold)

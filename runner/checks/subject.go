@@ -29,7 +29,7 @@ var (
 		within: []string{"inputs"}, last: []string{"inputs"},
 	}
 	reference = input{
-		what: "reference", names: []string{"reference", "reference_answer", "ground_truth", "expected_output"},
+		what: "reference", names: []string{"reference", "reference_answer", "ground_truth", "expected_output", "expected_answer"},
 		within: []string{"outputs"}, last: []string{"outputs.answer", "outputs.output", "outputs.response"},
 	}
 	relevantIDs  = input{what: "ids of relevant contexts", names: []string{"reference_context_ids"}, within: []string{"outputs", "inputs"}}
@@ -84,6 +84,16 @@ func newSubject(in score.Input, role string) subject {
 		}
 	}
 	return s
+}
+
+// answered refuses a report whose response is blank, which every "must not" would pass.
+func (s subject) answered() error {
+	for _, key := range []string{"response", "answer", "output"} {
+		if v := s.report.Get(key); v.Exists() && (!s.response.Exists() && v.Type == gjson.Null || strings.TrimSpace(s.text) == "") {
+			return fmt.Errorf("the output's %s is empty", key)
+		}
+	}
+	return nil
 }
 
 // read never mixes what the target retrieved with what the dataset stored,

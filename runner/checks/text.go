@@ -9,8 +9,10 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/score"
@@ -59,7 +61,23 @@ func startsWith(spec score.Spec) (score.Scorer, error) {
 }
 
 // contains is the family of checks that look for one text, or any or all of a list.
-type contains struct{ list, all, anyCase bool }
+type contains struct {
+	list, all, anyCase bool
+	// loose also folds width and quotation marks, and so cannot say where it found the text.
+	loose bool
+}
+
+func loosely(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case '‘', '’':
+			return '\''
+		case '“', '”':
+			return '"'
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKC.String(s))
+}
 
 func (c contains) build(spec score.Spec) (score.Scorer, error) {
 	return check[[]string]{dimension: holds, parse: c.parse, score: c.score}.build(spec)
@@ -80,6 +98,8 @@ func (c contains) score(_ context.Context, s subject, parts []string) ([]results
 	fold := func(s string) string { return s }
 	if c.anyCase {
 		fold = strings.ToLower
+	} else if c.loose {
+		fold = loosely
 	}
 	text := fold(s.text)
 	var found, missing []string
@@ -96,6 +116,8 @@ func (c contains) score(_ context.Context, s subject, parts []string) ([]results
 	}
 	if c.anyCase {
 		spans = traceBack(spans, s.text, lowerStep)
+	} else if c.loose {
+		spans = nil
 	}
 	return yesNo(true, "contains "+quoted(found...), spans...), nil
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/dataset"
@@ -141,7 +143,13 @@ func (e *endpoint) output(body []byte) (string, error) {
 	}
 	// The reply is read as a record's member, so a field is found as in a dataset.
 	if reply := (dataset.Episode{}).With("reply", body); reply.Has("reply." + e.Field) {
-		return reply.Text("reply." + e.Field)
+		// Checks of retrieval read it from beside the response.
+		output := gjson.GetBytes(body, "{retrieved_contexts,contexts,retrieved_context_ids}")
+		text, err := reply.Text("reply." + e.Field)
+		if output.Raw == "{}" || err != nil || strings.TrimSpace(text) == "" {
+			return text, err
+		}
+		return `{"response":` + string(gjson.AppendJSONString(nil, text)) + "," + output.Raw[1:], nil
 	}
 	return "", fmt.Errorf("the reply has no JSON field %q: %s", e.Field, e.excerpt(body))
 }

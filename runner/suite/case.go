@@ -88,8 +88,8 @@ func (c *writtenCase) expand(source string, common []golden.Check, problems *gol
 		key  string
 		spec score.Spec
 	}{
-		{"must_include", score.Spec{Type: "icontains-all", Name: "must_include", Value: c.MustInclude}},
-		{"must_not_include", score.Spec{Type: "not-icontains-any", Name: "must_not_include", Value: c.MustNotInclude}},
+		{"must_include", score.Spec{Type: "mentions-all", Name: "must_include", Value: c.MustInclude}},
+		{"must_not_include", score.Spec{Type: "not-mentions-any", Name: "must_not_include", Value: c.MustNotInclude}},
 		{"expected_topics", score.Spec{Type: "topic-coverage", Value: c.ExpectedTopics}},
 	} {
 		if blank(l.spec.Value) {

@@ -3,6 +3,7 @@ package suite
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,7 +23,7 @@ import (
 // The names that datasets, Ragas's among them, have for a case's input and reference.
 var (
 	inputNames     = []string{"input", "user_input", "question", "query"}
-	referenceNames = []string{"reference", "reference_answer", "ground_truth", "expected_output"}
+	referenceNames = []string{"reference", "reference_answer", "ground_truth", "expected_output", "expected_answer"}
 )
 
 // readRecords reads cases from a dataset, in which any field that is no key of a case is a var.
@@ -34,7 +35,8 @@ func readRecords(path string, common []golden.Check, problems *golden.Problems) 
 		r = append(r, r.nested("vars", "")...)
 		c := r.written(e, problems).expand(e.Source, common, problems)
 		for _, f := range r.vars() {
-			if !vetted[f.Name] {
+			reads := func(check golden.Check) bool { return fold(check.Field) == fold(f.Name) }
+			if !vetted[f.Name] && !slices.ContainsFunc(common, reads) && !slices.ContainsFunc(c.Checks, reads) {
 				vetted[f.Name] = true
 				vetName(f.Name, e.Source, problems)
 			}
@@ -62,7 +64,7 @@ func vetName(name, source string, problems *golden.Problems) {
 			return
 		}
 	}
-	if strings.HasPrefix(folded, "must_") || strings.HasPrefix(name, "__expected") {
+	if strings.HasPrefix(folded, "must_") || strings.HasPrefix(folded, "should_") || slices.Contains([]string{"expected", "forbidden", "ground_truths"}, folded) || strings.HasPrefix(name, "__expected") {
 		problems.Add(source, "the field %q would check nothing; the keys that do are %s", name, strings.Join(checkKeys, ", "))
 	}
 }
@@ -134,12 +136,13 @@ func (r record) written(e dataset.Episode, problems *golden.Problems) *writtenCa
 		outputs := r.nested("outputs", "output_")
 		r = slices.Concat(r, outputs)
 		outputs = slices.DeleteFunc(outputs, func(m member) bool { return m.key != "reference" && slices.Contains(checkKeys, m.key) })
-		c.Input = r.nested("inputs", "input_").chief(inputNames...)
+		// All the inputs are the task, apart from what only checks read.
+		c.Input = slices.DeleteFunc(r.nested("inputs", "input_"), func(m member) bool { return strings.Contains(m.key, "context") }).chief()
 		c.Reference = cmp.Or(c.Reference, outputs.chief(append([]string{"answer", "output", "response"}, referenceNames...)...))
 	}
 	c.Behavior = gjson.Parse(string(r.get("expected_behavior", "expected_behaviour"))).String()
 	list := func(key string) score.Value {
-		v, err := listCell(r.get(key))
+		v, err := listCell(r.get(key), key == "must_not_include")
 		if err != nil {
 			problems.Add(e.Source, "%s: the list cannot be read; write it as JSON", key)
 		}
@@ -171,7 +174,8 @@ func (r record) vars() []golden.Field {
 }
 
 // listCell reads a list that a text holds: as JSON, as Python prints it, or as people type it.
-func listCell(v score.Value) (score.Value, error) {
+// A strict list, in which an item that was not split would pass unseen, may have one sort of separator only.
+func listCell(v score.Value, strict bool) (score.Value, error) {
 	cell := gjson.Parse(string(v))
 	if cell.Type != gjson.String {
 		if cell.Type == gjson.Number {
@@ -180,9 +184,16 @@ func listCell(v score.Value) (score.Value, error) {
 		return v, nil
 	}
 	text := strings.TrimSpace(cell.Str)
+	if !json.Valid([]byte(text)) {
+		text = strings.NewReplacer("“", `"`, "”", `"`, "」「", "\"\n\"", "「", `"`, "」", `"`).Replace(text)
+	}
 	switch {
 	case !strings.HasPrefix(text, "["):
-		return score.List(splitCell(text)...), nil
+		items := splitCell(text)
+		if strict && slices.ContainsFunc(items, func(item string) bool { return len(splitCell(item)) > 1 }) {
+			return "", errors.New("it has two sorts of separator")
+		}
+		return score.List(items...), nil
 	case json.Valid([]byte(text)):
 		return score.Value(text), nil
 	}
@@ -193,16 +204,19 @@ func listCell(v score.Value) (score.Value, error) {
 // A comma before three digits that end a number is part of that number.
 var thousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d(,\d{3})+\b`) })
 
+var numbering = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,2}[.)]\s+`) })
+
 // splitCell splits at the strongest sort of separator that the text has.
 func splitCell(text string) []string {
 	const keptComma = "\x00"
-	text = thousands().ReplaceAllStringFunc(strings.TrimSpace(text), func(number string) string { return strings.ReplaceAll(number, ",", keptComma) })
+	text = thousands().ReplaceAllStringFunc(strings.TrimRight(strings.TrimSpace(text), ";；,、"), func(number string) string { return strings.ReplaceAll(number, ",", keptComma) })
 	sorts := []string{"\n", ";；|｜", ",，、"}
 	separators := sorts[max(0, slices.IndexFunc(sorts, func(s string) bool { return strings.ContainsAny(text, s) }))]
 	var items []string
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if item = strings.TrimSpace(item); separators == "\n" {
 			item = strings.TrimSpace(strings.TrimLeft(strings.TrimPrefix(strings.TrimRight(item, ",;"), "- "), "•・"))
+			item = numbering().ReplaceAllString(item, "")
 		}
 		if len(item) > 2 && item[0] == '"' && item[len(item)-1] == '"' {
 			item = item[1 : len(item)-1]

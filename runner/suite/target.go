@@ -181,9 +181,25 @@ func bindTargets(s *runner.Setup, suite *golden.Suite, l *checklist, problems *g
 			problems.Add(at, "the latency of stored outputs is not known")
 		}
 		arm.Name, arm.Label, arm.Scorers = t.Name, t.Label, []score.Scorer{scorer}
+		if t.Command != "" || t.URL != "" {
+			arm.Scorers[0].Score = withoutStoredRetrieval(scorer)
+		}
 		arms = append(arms, arm)
 	}
 	return arms
+}
+
+// withoutStoredRetrieval keeps what an export says was once retrieved from
+// passing for what a live program retrieves.
+func withoutStoredRetrieval(s score.Scorer) func(context.Context, score.Input) ([]results.Score, error) {
+	return func(ctx context.Context, in score.Input) ([]results.Score, error) {
+		for _, field := range []string{"retrieved_contexts", "retrieved_context_ids"} {
+			if in.Episode.Has(field) {
+				in.Episode = in.Episode.With(field, nil)
+			}
+		}
+		return s.Score(ctx, in)
+	}
 }
 
 func bindTarget(s *runner.Setup, t golden.Target, index int) (runner.Arm, error) {
