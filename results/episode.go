@@ -28,6 +28,9 @@ type Dossier struct {
 // Dossier reads one episode. It decodes no other's trials, so it is quick in a large run.
 func (a *Archive) Dossier(episode string) (*Dossier, error) {
 	d := &Dossier{ID: a.Manifest.ID, Episode: episode, Trials: []*Trial{}, Arms: a.Manifest.Arms}
+	if a.Manifest.Kind == Traces {
+		return d, a.findTrace(d)
+	}
 	var example string
 	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
 		id := episodeID(gjson.ParseBytes(line))
@@ -61,4 +64,19 @@ func (a *Archive) Dossier(episode string) (*Dossier, error) {
 	d.Trials = slices.AppendSeq(d.Trials, maps.Values(trials))
 	slices.SortFunc(d.Trials, func(x, y *Trial) int { return cmp.Or(place(x)-place(y), x.Repeat-y.Repeat) })
 	return d, nil
+}
+
+// findTrace fills a dossier with its trace, and the scores that came later.
+func (a *Archive) findTrace(d *Dossier) error {
+	err := a.eachTrace(func(t *Trial) error {
+		if t.Episode != d.Episode {
+			return nil
+		}
+		d.Fields, d.Trials = t.Inputs, []*Trial{t}
+		return fs.SkipAll
+	})
+	if errors.Is(err, fs.SkipAll) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%s has no trace %q", d.ID, d.Episode))
 }

@@ -67,6 +67,10 @@ func readSummary(dir string) (map[string]gjson.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.Manifest.Kind == Traces { // its journal may be huge, and never gets a summary
+		status := map[bool]Status{false: Complete, true: Running}[a.running()]
+		return gjson.Parse(`{"status":"` + string(status) + `"}`).Map(), nil
+	}
 	r, err := a.Report()
 	if err != nil {
 		return nil, err

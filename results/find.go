@@ -110,7 +110,7 @@ func lastDay(root string, ids []string, p Period) []string {
 		if origin, err := readVersioned(filepath.Join(root, id, OriginFile)); err == nil {
 			day = path.Dir(gjson.GetBytes(origin, "id").Str)
 		}
-		if !p.holds(day) || day < last || !hasManifest(filepath.Join(root, id)) {
+		if !p.holds(day) || day < last || !isRun(root, id) {
 			continue
 		}
 		if day > last {
@@ -119,6 +119,12 @@ func lastDay(root string, ids []string, p Period) []string {
 		runs = append(runs, id)
 	}
 	return runs
+}
+
+// isRun passes over traces, which are never what "latest" or a date means.
+func isRun(root, id string) bool {
+	_, err := os.Stat(filepath.Join(root, id, AmendmentsFile))
+	return err != nil && hasManifest(filepath.Join(root, id))
 }
 
 func hasManifest(dir string) bool {
@@ -133,7 +139,7 @@ func latest(root string, ids []string) (*Archive, error) {
 		if len(runs) > 0 && path.Dir(id) != path.Dir(runs[0]) {
 			break
 		}
-		if hasManifest(filepath.Join(root, id)) {
+		if isRun(root, id) {
 			runs = append(runs, id)
 		}
 	}

@@ -32,6 +32,9 @@ func (d *document) run(r *results.Report) {
 		}
 		d.consistency(r)
 		d.arms(r)
+		if r.Kind == results.Traces && len(r.Arms[0].Levels) > 0 {
+			d.add(levelTable(r.Arms[0].Levels))
+		}
 	}
 	if r.Cases == nil { // a suite's come first
 		d.gates(r)
