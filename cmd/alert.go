@@ -13,8 +13,6 @@ import (
 	"github.com/exp/exp/runner"
 )
 
-func init() { more = append(more, alertCommand) }
-
 func alertCommand() *cli.Command {
 	return &cli.Command{
 		Name: "alert", Usage: "post the summary of an archived run to Slack", ArgsUsage: "RUN",

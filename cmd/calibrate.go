@@ -16,8 +16,6 @@ import (
 	"github.com/exp/exp/runner/table"
 )
 
-func init() { more = append(more, calibrateCommand) }
-
 func calibrateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "calibrate", Usage: "measure how far the judge can be trusted", ArgsUsage: "[SCORES.csv | RUN]",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -53,20 +54,28 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
-// more holds the commands that files add from init.
-var more []func() *cli.Command
+// commands lists all of them, under the headings of the help.
+func commands() []*cli.Command {
+	return slices.Concat(
+		under("Evaluate", runCommand(), evalCommand(), testCommand(), resumeCommand(), compareCommand(), calibrateCommand(), rejudgeCommand(), workerCommand()),
+		under("Read archives", listCommand(), showCommand(), diffCommand(), trendCommand(), viewCommand(), alertCommand()),
+		under("Set up", initCommand(), newCommand(), extractCommand(), completionCommand(), completeCommand()),
+		under("Watch production", serveCommand(), tracesCommand(), driftCommand()),
+	)
+}
+
+func under(heading string, commands ...*cli.Command) []*cli.Command {
+	for _, c := range commands {
+		c.Category = heading
+	}
+	return commands
+}
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:  "exp",
-		Usage: "find out whether a change to an LLM pipeline made its output better",
-		Commands: []*cli.Command{
-			runCommand(),
-			resumeCommand(),
-			compareCommand(),
-			completionCommand(),
-			completeCommand(),
-		},
+		Name:     "exp",
+		Usage:    "find out whether a change to an LLM pipeline made its output better",
+		Commands: commands(),
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return fmt.Errorf("no command is named %q; see exp --help", c.Args().First())
@@ -77,11 +86,21 @@ func newApp() *cli.App {
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {}, // Main exits
 	}
-	for _, command := range more {
-		app.Commands = append(app.Commands, command())
-	}
 	harden(app.Commands)
+	cli.FlagStringer = flagHelp
 	return app
+}
+
+var libraryFlagHelp = cli.FlagStringer
+
+// flagHelp names a repeatable flag once, and gives a flag of one letter the two dashes that the docs do.
+func flagHelp(f cli.Flag) string {
+	name, usage, _ := strings.Cut(libraryFlagHelp(f), "\t")
+	name, _, repeats := strings.Cut(name, " [ ")
+	if repeats && !strings.Contains(usage, "repeat") {
+		usage += " (repeatable)"
+	}
+	return "--" + strings.TrimLeft(name, "-") + "\t" + usage
 }
 
 // harden keeps help off standard output when a command is misused, and lets an

@@ -10,8 +10,6 @@ import (
 	"github.com/exp/exp/results/report"
 )
 
-func init() { more = append(more, diffCommand) }
-
 func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "say whether the second run is better than the first, and what changed", ArgsUsage: "RUN1 RUN2", Description: runHelp,

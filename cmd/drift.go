@@ -14,8 +14,6 @@ import (
 	"github.com/exp/exp/runner/drift"
 )
 
-func init() { more = append(more, driftCommand) }
-
 func driftCommand() *cli.Command {
 	return &cli.Command{
 		Name: "drift", Usage: "test production against its baseline; exit 1 on drift", ArgsUsage: " ",

@@ -9,8 +9,6 @@ import (
 	"github.com/exp/exp/runner"
 )
 
-func init() { more = append(more, evalCommand) }
-
 func evalCommand() *cli.Command {
 	return &cli.Command{
 		Name: "eval", Usage: "audit every stage of a dataset",

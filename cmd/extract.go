@@ -19,8 +19,6 @@ import (
 	"github.com/exp/exp/runner/postgres"
 )
 
-func init() { more = append(more, extractCommand) }
-
 func extractCommand() *cli.Command {
 	return &cli.Command{
 		Name: "extract", Usage: "write a dataset from a query on PostgreSQL, or from traces", ArgsUsage: " ",

@@ -9,8 +9,6 @@ import (
 	"github.com/exp/exp/results/report"
 )
 
-func init() { more = append(more, listCommand) }
-
 func listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Usage: "list archived runs, the newest first", ArgsUsage: "[NAME]",

@@ -11,8 +11,6 @@ import (
 	"github.com/exp/exp/runner/project"
 )
 
-func init() { more = append(more, initCommand, newCommand) }
-
 // needProject lists the commands that may use a project's experiments or
 // scorers. No other command ever waits for a build.
 var needProject = []string{"run", "resume", "worker", "eval", "rejudge", "test", "calibrate", "serve"}

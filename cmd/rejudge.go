@@ -8,8 +8,6 @@ import (
 	"github.com/exp/exp/runner"
 )
 
-func init() { more = append(more, rejudgeCommand) }
-
 func rejudgeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rejudge", Usage: "judge a run's stored outputs again with today's judge, into a new archive", ArgsUsage: "RUN", Description: runHelp,

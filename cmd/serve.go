@@ -14,8 +14,6 @@ import (
 	"github.com/exp/exp/runner/serve"
 )
 
-func init() { more = append(more, serveCommand) }
-
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "run the guardrails and monitors of exp.yaml over HTTP, and take in OpenTelemetry spans",

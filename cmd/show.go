@@ -12,8 +12,6 @@ import (
 	"github.com/exp/exp/results/report"
 )
 
-func init() { more = append(more, showCommand) }
-
 func showCommand() *cli.Command {
 	return &cli.Command{
 		Name: "show", Usage: "print a run's report, one of its episodes, or its scores", ArgsUsage: "RUN", Description: runHelp,

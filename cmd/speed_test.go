@@ -40,6 +40,8 @@ func newTrack(b *testing.B, exp string, episodes int, server providertest.Option
 	server.Reply = func(req providertest.Request) providertest.Reply {
 		hash := crc32.ChecksumIEEE([]byte(req.Prompt))
 		switch {
+		case req.Schema != "" && !strings.Contains(req.Schema, `"useful"`):
+			return providertest.Reply{}
 		case req.Schema != "":
 			return providertest.Reply{Text: fmt.Sprintf(`{"useful":{"quote":"the","reason":"It is of some use.","level":%d}}`, 1+hash%5)}
 		case strings.Contains(req.Prompt, "<Rubric>"):
@@ -147,6 +149,27 @@ func BenchmarkJob(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkAudit audits the built-in sample against a judge that takes 4 s a call.
+func BenchmarkAudit(b *testing.B) {
+	t := newTrack(b, buildExp(b), 0, providertest.Options{Latency: 4 * time.Second})
+	seconds, mib := t.run(t.exp, "eval", "--model", "openai:gpt-4.1-mini")
+	t.report("exp", seconds, mib)
+}
+
+// BenchmarkEdit times a whole offline run of a user's experiment, just after an edit.
+func BenchmarkEdit(b *testing.B) {
+	t := newTrack(b, buildExp(b), 0, providertest.Options{})
+	t.env = append(os.Environ(), isolated(t.dir)...)
+	run := []string{"run", "mine", "--offline"}
+	for _, args := range [][]string{{"init"}, {"new", "mine"}, run} {
+		t.run(t.exp, args...)
+	}
+	source, _ := os.ReadFile(filepath.Join(t.dir, "experiments", "mine.go"))
+	t.write("experiments/mine.go", fmt.Sprintf("%s\nfunc init() { println(%d) }\n", source, time.Now().UnixNano()))
+	seconds, mib := t.run(t.exp, run...)
+	t.report("exp", seconds, mib)
 }
 
 // BenchmarkCommands times the other commands on the archives and data of the same job.

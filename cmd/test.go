@@ -8,8 +8,6 @@ import (
 	"github.com/exp/exp/runner/suite"
 )
 
-func init() { more = append(more, testCommand) }
-
 func testCommand() *cli.Command {
 	own := []cli.Flag{
 		&cli.StringSliceFlag{Name: "prompt", Usage: "test the prompt `FILE` on the role writer; repeat it to compare prompts"},

@@ -14,8 +14,6 @@ import (
 	"github.com/exp/exp/runner/harvest"
 )
 
-func init() { more = append(more, tracesCommand) }
-
 func tracesCommand() *cli.Command {
 	return &cli.Command{
 		Name: "traces", Usage: "search the traces from production, or show one", ArgsUsage: "[ID]",

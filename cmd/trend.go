@@ -11,8 +11,6 @@ import (
 	"github.com/exp/exp/results/report"
 )
 
-func init() { more = append(more, trendCommand) }
-
 func trendCommand() *cli.Command {
 	return &cli.Command{
 		Name: "trend", Usage: "draw scores over time, and compare the newest run with the one before", ArgsUsage: "[NAME]",

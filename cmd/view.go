@@ -12,8 +12,6 @@ import (
 	"github.com/exp/exp/results/view"
 )
 
-func init() { more = append(more, viewCommand) }
-
 func viewCommand() *cli.Command {
 	return &cli.Command{
 		Name: "view", Usage: "browse runs, trends and diffs, and watch a run in progress",

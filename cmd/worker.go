@@ -11,8 +11,6 @@ import (
 	"github.com/exp/exp/runner/temporal"
 )
 
-func init() { more = append(more, workerCommand) }
-
 func workerCommand() *cli.Command {
 	return &cli.Command{
 		Name: "worker", Usage: "carry out the trials of runs on Temporal", ArgsUsage: "[EXPERIMENT]...",
