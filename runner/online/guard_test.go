@@ -110,9 +110,12 @@ func TestAGuardrailThatCannotCheckBlocksAndStoresNoText(t *testing.T) {
 		return func() ([]results.Score, error) { return []results.Score{s}, nil }
 	}
 	for name, fault := range map[string]func() ([]results.Score, error){
-		"error":     func() ([]results.Score, error) { return nil, errors.New("down") },
-		"panic":     func() ([]results.Score, error) { panic("bug") },
-		"hang":      func() ([]results.Score, error) { <-t.Context().Done(); return []results.Score{{Dimension: "own"}}, t.Context().Err() },
+		"error": func() ([]results.Score, error) { return nil, errors.New("down") },
+		"panic": func() ([]results.Score, error) { panic("bug") },
+		"hang": func() ([]results.Score, error) {
+			<-t.Context().Done()
+			return []results.Score{{Dimension: "own"}}, t.Context().Err()
+		},
 		"no score":  func() ([]results.Score, error) { return nil, nil },
 		"no spans":  found(results.Score{Reason: phone}),
 		"bad spans": found(results.Score{Spans: []results.Span{{Start: 2, End: 99}}}),

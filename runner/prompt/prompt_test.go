@@ -55,7 +55,7 @@ func TestAPromptThatCannotBeFilledIsRefusedUpFront(t *testing.T) {
 		"{{.plan.y}}":                       `no entry for key "y"`,
 		"Answer {text} {{.id}}":             "write {{.text}}",
 		`{{index . "nope"}}`:                `no field "nope"`,
-		`{{define "sytem"}}x{{end}}{{.id}}`: "never uses it",
+		`{{define "preamble"}}x{{end}}{{.id}}`: "never uses it",
 		"{% if a %}{{.id}}{% endif %}":      "would be sent as it stands",
 		"Answer well.":                      "uses no field",
 		"{{.text":                           "p.md:1",
