@@ -83,6 +83,16 @@ func (t *Tally) Changes(c Contrast) iter.Seq2[Dimension, []Change] {
 	}
 }
 
+// OverallChanges is [Tally.Changes] for the overall score alone.
+func (t *Tally) OverallChanges(c Contrast) []Change {
+	for dimension, changes := range t.Changes(c) {
+		if dimension.Name == Overall {
+			return changes
+		}
+	}
+	return nil
+}
+
 // Snapshot returns the journal's numbers and the report that goes with them,
 // from one reading of the journal.
 func (a *Archive) Snapshot() (*Tally, *Report, error) {

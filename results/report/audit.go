@@ -3,40 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/exp/exp/results"
 )
-
-// Level spells a mean with its interval; a rate becomes a percentage.
-func Level(l results.Level) string {
-	return fmt.Sprintf("%s (%s to %s)", value(l.Scale, l.Mean), value(l.Scale, l.Low), value(l.Scale, l.High))
-}
-
-func value(s results.Scale, v float64) string {
-	if s == results.PassFail {
-		return rate(v)
-	}
-	return number(v)
-}
-
-// rate keeps a decimal where rounding would hide a case.
-func rate(share float64) string {
-	if share > 0 && share < 0.0005 || share >= 0.9995 && share < 1 {
-		return fmt.Sprintf("%.3f%%", 100*share)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
-}
-
-func overallOf(a results.ArmSummary) (results.Level, bool) {
-	i := slices.IndexFunc(a.Levels, func(l results.Level) bool { return l.Name == results.Overall })
-	if i < 0 {
-		return results.Level{}, false
-	}
-	return a.Levels[i], true
-}
 
 func (d *document) audit(r *results.Report) {
 	const most = 5
@@ -48,12 +19,12 @@ func (d *document) audit(r *results.Report) {
 	if len(r.Findings) > 0 {
 		d.add(heading("What to fix first"))
 		for i, f := range r.Findings[:min(most, len(r.Findings))] {
-			d.add(finding(i+1, f))
+			d.add(newFinding(i+1, f))
 		}
 	}
 	for _, a := range r.Arms {
 		if len(a.Levels) > 0 {
-			d.add(heading("Stage "+a.Name), levelTable(a.Levels))
+			d.add(heading("Stage "+a.Name), newLevelTable(a))
 		}
 	}
 	d.breakdown(r)
@@ -80,18 +51,31 @@ func (d *document) stages(r *results.Report) {
 	d.add(t)
 }
 
-func finding(rank int, f results.Weakness) lines {
-	l := lines{fmt.Sprintf("#%d %s, %s: %s; poor in %d of %d episodes", rank, f.Arm, f.Name, Level(f.Level), f.Poor, f.N)}
+// A finding is a weakness in a line, then its evidence and any quote.
+type finding struct {
+	lines
+	results.Weakness
+}
+
+func newFinding(rank int, f results.Weakness) finding {
 	e := f.Evidence
-	where := e.Episode
-	if e.Item > 0 {
-		where += fmt.Sprintf(", item %d", e.Item)
+	l := lines{
+		fmt.Sprintf("#%d %s, %s: %s; poor in %d of %d episodes", rank, f.Arm, f.Name, Level(f.Level), f.Poor, f.N),
+		"   " + e.Episode + scored(e),
 	}
-	l = append(l, fmt.Sprintf("   %s scored %g. %s", where, e.Value, clip(e.Reason, 160)))
 	if e.Quote != "" {
 		l = append(l, "   “"+clip(e.Quote, 160)+"”"+map[bool]string{true: " (not found in the text)"}[e.QuoteNotFound])
 	}
-	return l
+	return finding{l, f}
+}
+
+// scored is what follows the episode's id in a finding.
+func scored(e results.Evidence) string {
+	var item string
+	if e.Item > 0 {
+		item = fmt.Sprintf(", item %d", e.Item)
+	}
+	return fmt.Sprintf("%s scored %g. %s", item, e.Value, clip(e.Reason, 160))
 }
 
 func clip(text string, most int) string {
@@ -99,37 +83,6 @@ func clip(text string, most int) string {
 		return string(runes[:most]) + "…"
 	}
 	return text
-}
-
-func levelTable(levels []results.Level) table {
-	t := table{align: "lrlrpl", header: []string{"", "mean", "95% interval", "n", "", "worst episodes"}}
-	for _, l := range levels {
-		var worst []string
-		for _, e := range l.Worst {
-			worst = append(worst, e.Episode)
-		}
-		row := cells(rowLabel(l.Dimension), value(l.Scale, l.Mean), value(l.Scale, l.Low)+" to "+value(l.Scale, l.High), count(l.N), bar(l), strings.Join(worst, ", "))
-		if l.Name == results.Overall {
-			row[0].tone = strong
-		}
-		t.rows = append(t.rows, row)
-	}
-	return t
-}
-
-// bar draws a mean and its interval on the whole scale.
-func bar(l results.Level) string {
-	const size = 16
-	if !l.Bounded() {
-		return ""
-	}
-	at := func(v float64) int { return int(math.Round(min(max((v-l.Min)/(l.Max-l.Min), 0), 1) * size)) }
-	line := slices.Repeat([]rune{'·'}, size+1)
-	for i := at(l.Low); i <= at(l.High); i++ {
-		line[i] = '─'
-	}
-	line[at(l.Mean)] = '●'
-	return string(line)
 }
 
 // breakdown has a row for each group and a column for each arm.

@@ -14,6 +14,12 @@ type labelled struct {
 	results.Delta
 }
 
+// A forest is a table of deltas, whose intervals a page draws as vectors.
+type forest struct {
+	table
+	deltas []labelled
+}
+
 func dimensionRows(c *results.Comparison) []labelled {
 	var rows []labelled
 	if c.Overall != nil {
@@ -39,7 +45,7 @@ func winRateRows(c *results.Comparison) []labelled {
 }
 
 // winRateTable is the table of deltas with its figures turned into win rates.
-func winRateTable(corner string, rows []labelled) table {
+func winRateTable(corner string, rows []labelled) forest {
 	t := deltaTable("", rows)
 	t.align = "lrlrrpl"
 	t.header = []string{corner, "B wins", "95% interval", "by position", "n", fmt.Sprintf("%*s%*s", arm+2, "50%", arm-1, ""), "verdict"}
@@ -58,16 +64,23 @@ func groupRows(c *results.Comparison) []labelled {
 	return rows
 }
 
-func groupTable(rows []labelled) table {
+// A groupTable has each group's overall delta. A page adds a map of every dimension.
+type groupTable struct {
+	forest
+	comparison *results.Comparison
+}
+
+func newGroupTable(c *results.Comparison) groupTable {
+	rows := groupRows(c)
 	if rows[0].isWinRate() {
-		return winRateTable("overall, by", rows)
+		return groupTable{winRateTable("overall, by", rows), c}
 	}
-	return deltaTable("overall, by", rows)
+	return groupTable{deltaTable("overall, by", rows), c}
 }
 
 // deltaTable draws the rows that share the first row's scale on one axis. Any
 // other row is drawn to its own size, and shows only where zero lies.
-func deltaTable(corner string, rows []labelled) table {
+func deltaTable(corner string, rows []labelled) forest {
 	reach := func(d results.Delta) float64 { return max(math.Abs(d.Low), math.Abs(d.High)) }
 	onAxis := func(d results.Delta) bool { return d.Scale == rows[0].Scale }
 	var axis float64
@@ -89,7 +102,7 @@ func deltaTable(corner string, rows []labelled) table {
 		}
 		t.rows = append(t.rows, line)
 	}
-	return t
+	return forest{t, rows}
 }
 
 func interval(d results.Delta) string { return signed(d.Low) + " to " + signed(d.High) }

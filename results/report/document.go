@@ -1,4 +1,4 @@
-// Package report lays out results for people: as terminal text, Markdown or JSON.
+// Package report lays out results for people: as terminal text, Markdown, HTML or JSON.
 // Each view is built once, as a document, and each format only prints documents.
 package report
 

@@ -21,9 +21,15 @@ func extent(rows []labelled, scale results.Scale) float64 {
 	return most
 }
 
-// forest prints a delta table with its intervals as vectors. Rows on the first
-// row's scale share the labelled axis.
-func (m *markup) forest(t table, rows []labelled) {
+func (t groupTable) html(m *markup) {
+	heading("By group").html(m)
+	m.deltaMap(t.comparison)
+	t.forest.html(m)
+}
+
+// html labels the axis of the first row's scale, which the rows on that scale share.
+func (t forest) html(m *markup) {
+	rows := t.deltas
 	axis := extent(rows, rows[0].Scale)
 	t.htmlWith(m, func(row, column int) bool {
 		switch {
@@ -58,8 +64,9 @@ func (m *markup) span(class string, solid bool, first, last, low, value, high fl
 	m.put(`<circle class="%s" cx="%s" cy="50%%" r="4.5"/>`, map[bool]string{true: "solid", false: "open"}[solid], at(value))
 }
 
-// levels prints a level table with each interval on its whole scale.
-func (m *markup) levels(t table, arm string, levels []results.Level) {
+// html draws each interval on its whole scale.
+func (t levelTable) html(m *markup) {
+	levels := t.arm.Levels
 	t.htmlWith(m, func(row, column int) bool {
 		switch {
 		case row < 0:
@@ -71,13 +78,14 @@ func (m *markup) levels(t table, arm string, levels []results.Level) {
 			m.put(`</svg>`)
 		case t.header[column] == "worst episodes":
 			for _, e := range levels[row].Worst {
-				m.put(`<a class="item" href="%s">%s</a> `, armLink(e.Episode, arm), e.Episode)
+				m.put(`<a class="item" href="%s">%s</a> `, armLink(e.Episode, t.arm.Name), e.Episode)
 			}
 		default:
 			return false
 		}
 		return true
 	})
+	m.levelMap(t.arm)
 }
 
 // way names the direction of a change, which unlike a verdict may be chance.

@@ -17,14 +17,12 @@ func RunPath(id string) string { return (&url.URL{Path: "/runs/" + id}).EscapedP
 func RunsHTML(entries []results.Entry) template.HTML {
 	var d document
 	d.runs(entries)
-	d.replace(isTable, func(b block) block {
-		t := b.(table)
-		return section{b, "", func(m *markup) { t.htmlWith(m, func(row, column int) bool { return m.linkRun(t, row, column) }) }}
-	})
 	return d.html()
 }
 
-func isTable(b block) bool { _, ok := b.(table); return ok }
+func (t runTable) html(m *markup) {
+	t.htmlWith(m, func(row, column int) bool { return m.linkRun(t.table, row, column) })
+}
 
 // linkRun fills a cell of the column that holds runs' ids.
 func (m *markup) linkRun(t table, row, column int) bool {
@@ -40,9 +38,6 @@ func (m *markup) linkRun(t table, row, column int) bool {
 func DiffHTML(diff *results.Difference) template.HTML {
 	var d document
 	d.diff(diff)
-	for _, arm := range diff.Arms {
-		d.drawDeltas(arm.Comparison)
-	}
 	d.warnEarly()
 	return d.html()
 }
@@ -59,9 +54,6 @@ func (p passage) html(m *markup) {
 func TrendHTML(trend *results.Trend) template.HTML {
 	var d document
 	d.trend(trend)
-	for _, s := range trend.Series {
-		d.replace(isTable, func(b block) block { return section{b, "", func(m *markup) { m.series(b.(table), s.Points) }} })
-	}
 	for i, b := range d {
 		if name, ok := b.(title); ok {
 			d[i] = heading(name) // of the latest diff; the page has a title already
@@ -70,16 +62,9 @@ func TrendHTML(trend *results.Trend) template.HTML {
 	return d.html()
 }
 
-// series charts the points that the table lists, and folds the table away below.
-func (m *markup) series(t table, points []results.Point) {
-	run := slices.Index(t.header, "run")
-	points = slices.DeleteFunc(slices.Clone(points), func(p results.Point) bool {
-		return !slices.ContainsFunc(t.rows, func(row []cell) bool { return row[run].value == p.ID })
-	})
-	m.chartOver(t, points, results.Plural(len(points), "run", "runs"))
-}
-
-func (m *markup) chartOver(t table, points []results.Point, summary string) {
+// html charts the points, and folds the table away below.
+func (t series) html(m *markup) {
+	points := t.points
 	m.put(`<div class="card scroll trend" tabindex="0">`)
 	m.trendChart(points)
 	m.put(`</div>`)
@@ -93,8 +78,8 @@ func (m *markup) chartOver(t table, points []results.Point, summary string) {
 		breaks = append(breaks, "An open point is an offline or unfinished run.")
 	}
 	breaks.html(m)
-	m.put(`<details><summary>%s</summary>`, summary)
-	t.htmlWith(m, func(row, column int) bool { return t.align[column] == 'p' || m.linkRun(t, row, column) })
+	m.put(`<details><summary>%s</summary>`, results.Plural(len(points), t.unit, t.unit+"s"))
+	t.htmlWith(m, func(row, column int) bool { return t.align[column] == 'p' || m.linkRun(t.table, row, column) })
 	m.put(`</details>`)
 }
 

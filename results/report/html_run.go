@@ -4,7 +4,6 @@ import (
 	"html/template"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/exp/exp/results"
 )
@@ -14,133 +13,56 @@ import (
 func RunHTML(r *results.Report, t *results.Tally) template.HTML {
 	var d document
 	d.run(r)
-	for _, c := range r.Comparisons() {
-		d.drawDeltas(c)
-		for dimension, changes := range t.Changes(c.Contrast) {
-			if dimension.Name == results.Overall {
-				d.drawMovement(c, changes)
-				break
-			}
+	for _, b := range d {
+		if v, ok := b.(*movement); ok {
+			v.changes = t.OverallChanges(v.Contrast)
 		}
 	}
-	for _, arm := range r.Arms {
-		d.drawLevels(arm)
-	}
-	for i, f := range r.Findings {
-		d.linkFinding(finding(i+1, f), f.Evidence.Episode, f.Arm)
-	}
-	d.replace(func(b block) bool {
-		t, ok := b.(table)
-		return ok && slices.Contains(t.header, "latency")
-	}, func(b block) block { return section{b, "Trials, cost and latency", b.(table).html} })
 	d.warnEarly()
 	return d.html()
 }
 
-// A section is a block that a page shows in its own way, under a heading.
-type section struct {
-	block
-	heading string
-	draw    func(m *markup)
+func (t armTable) html(m *markup) {
+	heading("Trials, cost and latency").html(m)
+	t.table.html(m)
 }
 
-func (s section) html(m *markup) {
-	if s.heading != "" {
-		heading(s.heading).html(m)
+func (f finding) html(m *markup) {
+	m.put(`<div class="card finding"><b>%s</b>`, f.lines[0])
+	m.put(`<p><a href="%s">%s</a>%s</p>`, armLink(f.Evidence.Episode, f.Arm), f.Evidence.Episode, scored(f.Evidence))
+	for _, quote := range f.lines[2:] {
+		m.put(`<p class="soft">%s</p>`, quote)
 	}
-	s.draw(m)
+	m.put(`</div>`)
 }
 
-// replace swaps the first block that matches.
-func (d document) replace(match func(block) bool, with func(block) block) {
-	if i := slices.IndexFunc(d, match); i >= 0 {
-		d[i] = with(d[i])
-	}
-}
-
-// redraw gives the table that has the rows of want a form of its own.
-func (d document) redraw(want table, heading string, draw func(*markup, table)) {
-	d.replace(func(b block) bool {
-		t, ok := b.(table)
-		return ok && slices.EqualFunc(t.rows, want.rows, slices.Equal)
-	}, func(b block) block { return section{b, heading, func(m *markup) { draw(m, b.(table)) }} })
-}
-
-// drawDeltas gives the tables of a comparison their forest plots and heat map.
-func (d document) drawDeltas(c *results.Comparison) {
-	if rows := winRateRows(c); len(rows) > 0 {
-		d.redraw(winRateTable("", rows), "", func(m *markup, t table) { m.forest(t, rows) })
-	}
-	if rows := slices.DeleteFunc(dimensionRows(c), labelled.isWinRate); len(rows) > 0 {
-		d.redraw(deltaTable("", rows), "", func(m *markup, t table) { m.forest(t, rows) })
-	}
-	if rows := groupRows(c); len(rows) > 0 {
-		d.redraw(groupTable(rows), "By group", func(m *markup, t table) {
-			m.deltaMap(c)
-			m.forest(t, rows)
-		})
-	}
-}
-
-func (d document) drawLevels(arm results.ArmSummary) {
-	if len(arm.Levels) > 0 {
-		d.redraw(levelTable(arm.Levels), "", func(m *markup, t table) {
-			m.levels(t, arm.Name, arm.Levels)
-			m.levelMap(arm)
-		})
-	}
-}
-
-// linkFinding links a finding to the episode that is its evidence.
-func (d document) linkFinding(want lines, episode, arm string) {
-	d.replace(func(b block) bool {
-		l, ok := b.(lines)
-		return ok && slices.Equal(l, want)
-	}, func(b block) block {
-		return section{b, "", func(m *markup) {
-			m.put(`<div class="card finding"><b>%s</b>`, want[0])
-			for _, line := range want[1:] {
-				if rest, ok := strings.CutPrefix(strings.TrimSpace(line), episode); ok {
-					m.put(`<p><a href="%s">%s</a>%s</p>`, armLink(episode, arm), episode, rest)
-				} else {
-					m.put(`<p class="soft">%s</p>`, line)
-				}
-			}
-			m.put(`</div>`)
-		}}
-	})
-}
-
-func (d document) drawMovement(c *results.Comparison, changes []results.Change) {
-	if c.Overall == nil || len(changes) == 0 {
+func (v *movement) html(m *markup) {
+	if v.Overall == nil || len(v.changes) == 0 {
+		v.lines.html(m)
 		return
 	}
-	d.replace(func(b block) bool {
-		l, ok := b.(lines)
-		return ok && len(l) > 0 && strings.HasPrefix(l[0], "Episodes: ")
-	}, func(b block) block {
-		return section{b, "Each episode, from " + c.Contrast.A + " to " + c.Contrast.B, func(m *markup) {
-			m.put(`<div class="card movement">`)
-			m.movement(c, changes)
-			m.put(`<ul class="lines">`)
-			for _, line := range b.(lines) {
-				m.linkChanges(line, slices.Concat(c.Gains, c.Regressions))
-			}
-			m.put(`</ul></div>`)
-		}}
-	})
+	heading("Each episode, from " + v.Contrast.A + " to " + v.Contrast.B).html(m)
+	m.put(`<div class="card movement">`)
+	m.movement(v.Comparison, v.changes)
+	m.put(`<ul class="lines"><li>%s</li>`, v.lines[0])
+	m.linkChanges(gainsLabel, v.Gains)
+	m.linkChanges(regressionsLabel, v.Regressions)
+	m.put(`</ul></div>`)
 }
 
-// linkChanges prints a line with a link on each change that it names.
-func (m *markup) linkChanges(line string, changes []results.Change) {
-	m.put(`<li>`)
-	for i, c := range changes {
-		if before, after, found := strings.Cut(line, listChanges(changes[i:i+1])); found {
-			m.put(`%s<a href="%s">%s</a>`, before, episodeLink(c.Episode), listChanges(changes[i:i+1]))
-			line = after
-		}
+// linkChanges is [listChanges] with a link on each.
+func (m *markup) linkChanges(label string, changes []results.Change) {
+	if len(changes) == 0 {
+		return
 	}
-	m.put(`%s</li>`, line)
+	m.put(`<li>%s`, label)
+	for i, c := range changes {
+		if i > 0 {
+			m.put(", ")
+		}
+		m.put(`<a href="%s">%s</a>`, episodeLink(c.Episode), listChanges(changes[i:i+1]))
+	}
+	m.put(`</li>`)
 }
 
 func episodeLink(id string) string { return "#episode=" + url.QueryEscape(id) }

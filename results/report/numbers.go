@@ -48,3 +48,18 @@ func duration(millis float64) string {
 	}
 	return d.Round(100 * time.Millisecond).String()
 }
+
+func value(s results.Scale, v float64) string {
+	if s == results.PassFail {
+		return rate(v)
+	}
+	return number(v)
+}
+
+// rate keeps a decimal where rounding would hide a case.
+func rate(share float64) string {
+	if share > 0 && share < 0.0005 || share >= 0.9995 && share < 1 {
+		return fmt.Sprintf("%.3f%%", 100*share)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
+}

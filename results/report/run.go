@@ -33,7 +33,7 @@ func (d *document) run(r *results.Report) {
 		d.consistency(r)
 		d.arms(r)
 		if r.Kind == results.Traces && len(r.Arms[0].Levels) > 0 {
-			d.add(levelTable(r.Arms[0].Levels))
+			d.add(newLevelTable(r.Arms[0]))
 		}
 	}
 	if r.Cases == nil { // a suite's come first
@@ -78,20 +78,33 @@ func (d *document) comparison(r *results.Report, c *results.Comparison) {
 	if rows := slices.DeleteFunc(dimensionRows(c), labelled.isWinRate); len(rows) > 0 {
 		d.add(deltaTable("", rows))
 	}
-	if rows := groupRows(c); len(rows) > 0 {
-		d.add(groupTable(rows))
+	if len(c.Groups) > 0 {
+		d.add(newGroupTable(c))
 	}
-	if c.Pairs == 0 {
-		return
+	if c.Pairs > 0 {
+		d.add(newMovement(c))
 	}
-	moved := lines{fmt.Sprintf("Episodes: %d better, %d tied, %d worse", c.Episodes.Better, c.Episodes.Tied, c.Episodes.Worse)}
+}
+
+// A movement says which way the episodes went.
+type movement struct {
+	lines
+	*results.Comparison
+	// changes are for a page's chart. A report does not hold them, so [RunHTML] adds them.
+	changes []results.Change
+}
+
+const gainsLabel, regressionsLabel = "Biggest gains: ", "Biggest regressions: "
+
+func newMovement(c *results.Comparison) *movement {
+	l := lines{fmt.Sprintf("Episodes: %d better, %d tied, %d worse", c.Episodes.Better, c.Episodes.Tied, c.Episodes.Worse)}
 	if len(c.Gains) > 0 {
-		moved = append(moved, "Biggest gains: "+listChanges(c.Gains))
+		l = append(l, gainsLabel+listChanges(c.Gains))
 	}
 	if len(c.Regressions) > 0 {
-		moved = append(moved, "Biggest regressions: "+listChanges(c.Regressions))
+		l = append(l, regressionsLabel+listChanges(c.Regressions))
 	}
-	d.add(moved)
+	return &movement{lines: l, Comparison: c}
 }
 
 func listChanges(changes []results.Change) string {
@@ -102,7 +115,9 @@ func listChanges(changes []results.Change) string {
 	return strings.Join(parts, ", ")
 }
 
-// arms accounts for every planned trial, beside what each arm costs to run.
+// An armTable accounts for every planned trial, beside what each arm costs to run.
+type armTable struct{ table }
+
 func (d *document) arms(r *results.Report) {
 	if r.Kind == results.Table {
 		return
@@ -115,7 +130,7 @@ func (d *document) arms(r *results.Report) {
 		}
 	}
 	if len(t.rows) > 0 {
-		d.add(t)
+		d.add(armTable{t})
 	}
 }
 

@@ -13,6 +13,9 @@ func WriteRuns(w io.Writer, f Format, entries []results.Entry) error {
 	return write(w, f, entries, (*document).runs)
 }
 
+// A runTable is a listing, whose ids a page links.
+type runTable struct{ table }
+
 func (d *document) runs(entries []results.Entry) {
 	if len(entries) == 0 {
 		return
@@ -27,7 +30,7 @@ func (d *document) runs(entries []results.Entry) {
 		}
 		t.rows = append(t.rows, rows...)
 	}
-	d.add(t)
+	d.add(runTable{t})
 }
 
 // headline is the run's main contrast or, without one, a row for each arm.

@@ -23,7 +23,7 @@ func (d *document) suite(r *results.Report) {
 			d.add(heading("Target " + a.Name))
 		}
 		if len(a.Levels) > 0 {
-			d.add(levelTable(a.Levels))
+			d.add(newLevelTable(a))
 		}
 	}
 	d.breakdown(r)

@@ -20,21 +20,17 @@ import (
 
 // WriteTraffic draws production over time.
 func WriteTraffic(w io.Writer, f Format, t *results.Traffic) error {
-	return write(w, f, t, func(d *document, t *results.Traffic) {
-		d.traffic(t, func(t table, _ []results.Point) block { return t })
-	})
+	return write(w, f, t, (*document).traffic)
 }
 
 // TrafficHTML is [WriteTraffic] as part of a page, with a chart for each series.
 func TrafficHTML(t *results.Traffic) template.HTML {
 	var d document
-	d.traffic(t, func(rows table, points []results.Point) block {
-		return section{rows, "", func(m *markup) { m.chartOver(rows, points, results.Plural(len(points), t.Per, t.Per+"s")) }}
-	})
+	d.traffic(t)
 	return d.html()
 }
 
-func (d *document) traffic(t *results.Traffic, draw func(table, []results.Point) block) {
+func (d *document) traffic(t *results.Traffic) {
 	for _, s := range t.Series {
 		shown, name := s.Points[max(len(s.Points)-results.TrendPoints, 0):], s.Name+": "+s.Arm
 		if len(shown) < len(s.Points) {
@@ -48,7 +44,7 @@ func (d *document) traffic(t *results.Traffic, draw func(table, []results.Point)
 			rows.rows[i] = slices.Delete(row, run, run+1)
 		}
 		rows.header, rows.align = slices.Delete(rows.header, run, run+1), rows.align[:run]+rows.align[run+1:]
-		d.add(heading(name), draw(rows, shown))
+		d.add(heading(name), series{rows, shown, t.Per})
 	}
 	if t.Since != "" {
 		d.add(lines{"Traces from before " + t.Since + " are left out (--since goes back)."})
@@ -59,7 +55,7 @@ func (d *document) traffic(t *results.Traffic, draw func(table, []results.Point)
 func WriteTraces(w io.Writer, f Format, p *results.TracePage) error {
 	return write(w, f, p, func(d *document, p *results.TracePage) {
 		if len(p.Traces) > 0 {
-			d.add(traceTable(p.Traces))
+			d.add(newTraceTable(p.Traces))
 		}
 		if to := p.From + len(p.Traces); len(p.Traces) > 0 && to < p.Total {
 			d.add(lines{fmt.Sprintf("%s to %s of %s; --page goes on.", count(p.From+1), count(to), count(p.Total))})
@@ -71,19 +67,27 @@ func WriteTraces(w io.Writer, f Format, p *results.TracePage) error {
 
 // TracesHTML lists traces as part of a page, with a link to each.
 func TracesHTML(rows []results.TraceRow) template.HTML {
-	t := traceTable(rows)
-	return document{section{t, "", func(m *markup) {
-		t.htmlWith(m, func(row, column int) bool {
-			if row < 0 || column > 0 {
-				return false
-			}
-			m.put(`<a href="/trace?%s">%s</a>`, url.Values{"id": {rows[row].ID}, "day": {rows[row].Day}}.Encode(), rows[row].ID)
-			return true
-		})
-	}}}.html()
+	return document{newTraceTable(rows)}.html()
 }
 
-func traceTable(rows []results.TraceRow) table {
+// A traceTable has a row for each trace.
+type traceTable struct {
+	table
+	traces []results.TraceRow
+}
+
+func (t traceTable) html(m *markup) {
+	t.htmlWith(m, func(row, column int) bool {
+		if row < 0 || column > 0 {
+			return false
+		}
+		r := t.traces[row]
+		m.put(`<a href="/trace?%s">%s</a>`, url.Values{"id": {r.ID}, "day": {r.Day}}.Encode(), r.ID)
+		return true
+	})
+}
+
+func newTraceTable(rows []results.TraceRow) traceTable {
 	t := table{align: "lllrll", header: []string{"trace", "time", "operation", "took", "scores", "input"}}
 	for _, r := range rows {
 		var notes []string
@@ -96,13 +100,10 @@ func traceTable(rows []results.TraceRow) table {
 		if r.Failed {
 			notes = append(notes, "[failed]")
 		}
-		input := strings.Join(strings.Fields(r.Input), " ")
-		if short := fmt.Sprintf("%.36s", input); short != input {
-			input = short + "…"
-		}
+		input := clip(strings.Join(strings.Fields(r.Input), " "), 36)
 		t.rows = append(t.rows, cells(r.ID, r.Time.Local().Format(time.DateTime), r.Operation, duration(r.Millis), strings.Join(notes, ", "), input))
 	}
-	return t
+	return traceTable{t, rows}
 }
 
 // WriteTrace prints one trace whole.

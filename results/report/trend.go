@@ -24,7 +24,7 @@ func (d *document) trend(t *results.Trend) {
 		if len(shown) < len(s.Points) {
 			name += fmt.Sprintf(" in the last %d of %s runs (--until goes back)", most, count(len(s.Points)))
 		}
-		d.add(heading(name), pointTable(shown))
+		d.add(heading(name), series{pointTable(shown), shown, "run"})
 	}
 	if t.NoDiff != "" {
 		d.add(heading("The newest run cannot be compared with the one before"), lines(strings.Split(t.NoDiff, "\n")))
@@ -33,6 +33,13 @@ func (d *document) trend(t *results.Trend) {
 		d.diffTail(diff)
 		d.add(lines{fmt.Sprintf("For each dimension: exp diff %s %s", diff.Before.ID, diff.After.ID)})
 	}
+}
+
+// A series is a table of points, which a page charts.
+type series struct {
+	table
+	points []results.Point
+	unit   string // what a point is: a run, an hour or a day
 }
 
 // pointTable runs down the page through time. A break is a row of its own.
@@ -52,7 +59,7 @@ func pointTable(points []results.Point) table {
 		onAxis := p.Level
 		onAxis.Scale = axis
 		drawing := bar(onAxis)
-		if p.Offline || p.Status != results.Complete {
+		if tentative(p) {
 			drawing = strings.Replace(drawing, "●", "○", 1)
 		}
 		t.rows = append(t.rows, cells(p.Date.Format(time.DateOnly), Level(p.Level), count(p.N), drawing, p.ID, strings.Join(pointMarks(p), ", ")))
