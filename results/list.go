@@ -23,6 +23,9 @@ type Filter struct {
 	Period
 	// Dimension is the one whose levels are read; the default is [Overall].
 	Dimension string
+	// Admit, if set, is asked before anything of an archive is read, for several
+	// at a time. One that it refuses is skipped.
+	Admit func(id string) error
 }
 
 // An Entry is the little that a listing knows of one run.
@@ -49,6 +52,9 @@ type Entry struct {
 	// Archive is the run's folder.
 	Archive string `json:"archive"`
 }
+
+// IsTraces reports that the archive holds production's traces, and no run.
+func (e Entry) IsTraces() bool { return e.Kind == Traces }
 
 // An EntryArm is an arm's level on the dimension that was asked for.
 type EntryArm struct {
@@ -95,6 +101,11 @@ func List(root string, f Filter) (entries []Entry, skipped []error, err error) {
 // read returns nil for a run that the filter leaves out. It decodes only the
 // fields that it needs, which is what keeps a long listing quick.
 func (f Filter) read(root, id string) (*Entry, error) {
+	if f.Admit != nil {
+		if err := f.Admit(id); err != nil {
+			return nil, err
+		}
+	}
 	e := &Entry{ID: id, Archive: filepath.Join(root, id), Arms: []EntryArm{}}
 	manifest, err := readFields(filepath.Join(e.Archive, ManifestFile))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -153,3 +153,22 @@ func BenchmarkJournal(b *testing.B) {
 		must(a.Tally())
 	}
 }
+
+func TestATrendOfRunsLeavesOutTraces(t *testing.T) {
+	root := t.TempDir()
+	run := archived(t, root, 1, batch(0, 8, "one", around(2)))
+	traces := archived(t, root, 2, batch(0, 8, "one", around(2)))
+	finish(t, run, "m-1")
+	finish(t, traces, "m-1")
+	traces.Manifest.Kind = results.Traces
+	if err := traces.SaveManifest(); err != nil {
+		t.Fatal(err)
+	}
+	trend, skipped, err := results.ReadTrend(root, results.Filter{})
+	if err != nil || len(skipped) > 0 {
+		t.Fatal(err, skipped)
+	}
+	if p := trend.Series[0].Points; len(p) != 1 || p[0].ID != run.Manifest.ID || trend.Latest != nil || trend.NoDiff != "" {
+		t.Errorf("got %+v; want the run alone", trend)
+	}
+}

@@ -51,14 +51,16 @@ type Point struct {
 	dataset string
 }
 
-// ReadTrend follows the runs that the filter takes. It skips archives as [List] does.
+// ReadTrend follows the runs that the filter takes. It skips archives as [List]
+// does, and leaves traces to [ReadTraffic].
 func ReadTrend(root string, f Filter) (t *Trend, skipped []error, err error) {
 	entries, skipped, err := List(root, f)
 	if err != nil {
 		return nil, nil, err
 	}
-	t = NewTrend(entries, f.Dimension)
-	if before, after := lastTwo(standing(entries)); before != nil {
+	entries = standing(slices.DeleteFunc(entries, Entry.IsTraces))
+	t = newTrend(entries, f.Dimension)
+	if before, after := lastTwo(entries); before != nil {
 		if t.Latest, err = diffFolders(before.Archive, after.Archive); err != nil {
 			t.NoDiff = err.Error()
 		}
@@ -66,11 +68,10 @@ func ReadTrend(root string, f Filter) (t *Trend, skipped []error, err error) {
 	return t, skipped, nil
 }
 
-// NewTrend makes the series of entries that were listed for the dimension. It reads no file.
-func NewTrend(entries []Entry, dimension string) *Trend {
+func newTrend(entries []Entry, dimension string) *Trend {
 	t := &Trend{Dimension: cmp.Or(dimension, Overall), Series: []TrendLine{}}
 	index := map[[2]string]int{}
-	for _, e := range slices.Backward(standing(entries)) {
+	for _, e := range slices.Backward(entries) {
 		for _, arm := range e.Arms {
 			if arm.Level == nil || arm.scorer.Relative { // a share of wins is no level
 				continue

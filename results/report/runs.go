@@ -25,7 +25,7 @@ func (d *document) runs(entries []results.Entry) {
 		rows := headline(e)
 		rows[0][0].value, rows[0][5].value = e.ID, cost(e.Usage.Cost)
 		rows[0][6].value = strings.Join(append([]string{string(e.Status)}, entryMarks(e)...), ", ")
-		if e.Kind == results.Traces { // a listing does not read them
+		if e.IsTraces() { // a listing does not read them
 			rows[0][2].value, rows[0][5].value = "", ""
 		}
 		t.rows = append(t.rows, rows...)

@@ -36,6 +36,15 @@ func (s *server) enter(id string) (*os.Root, error) {
 	return root.OpenRoot(id)
 }
 
+// admit refuses what enter refuses.
+func (s *server) admit(id string) error {
+	dir, err := s.enter(id)
+	if err != nil {
+		return err
+	}
+	return dir.Close()
+}
+
 func (s *server) open(id string) (*results.Archive, error) {
 	dir, err := s.enter(id)
 	if err != nil {
@@ -49,30 +58,12 @@ func (s *server) open(id string) (*results.Archive, error) {
 type listing struct {
 	Entries []results.Entry
 	Skipped []error
-	// confined is set if no archive leads outside the results folder.
-	confined bool
 }
 
 func (s *server) list(f results.Filter) (listing, error) {
+	f.Admit = s.admit
 	entries, skipped, err := results.List(s.dir, f)
-	if err != nil {
-		return listing{}, err
-	}
-	ids, err := results.IDs(s.dir)
-	l := listing{entries, skipped, true}
-	for _, id := range ids {
-		dir, refusal := s.enter(id)
-		if refusal == nil {
-			dir.Close()
-			continue
-		}
-		// Even an error could quote a file that is not ours to show.
-		prefix := "skipped " + id + ": "
-		l.Skipped = slices.DeleteFunc(l.Skipped, func(err error) bool { return strings.HasPrefix(err.Error(), prefix) })
-		l.Entries = slices.DeleteFunc(l.Entries, func(e results.Entry) bool { return e.ID == id })
-		l.Skipped, l.confined = append(l.Skipped, fmt.Errorf("%s%w", prefix, refusal)), false
-	}
-	return l, err
+	return listing{entries, skipped}, err
 }
 
 // Names lists the runs' names, that of the newest first.

@@ -36,7 +36,7 @@ func (s *server) index(r *http.Request) (page.Page, error) {
 }
 
 func (s *server) trend(r *http.Request) (page.Page, error) {
-	f := results.Filter{Dimension: cmp.Or(r.FormValue("dimension"), results.Overall)}
+	f := results.Filter{Dimension: cmp.Or(r.FormValue("dimension"), results.Overall), Admit: s.admit}
 	if until := r.FormValue("until"); until != "" {
 		period, err := results.ParsePeriod(until, time.Now())
 		if err != nil {
@@ -48,22 +48,20 @@ func (s *server) trend(r *http.Request) (page.Page, error) {
 	if err != nil {
 		return page.Page{}, err
 	}
+	all.Entries = slices.DeleteFunc(all.Entries, results.Entry.IsTraces)
 	if f.Name = r.FormValue("name"); f.Name == "" && len(all.Entries) > 0 {
 		f.Name = all.Entries[0].Name
 	}
-	entries := all.named(f.Name)
-	trend := results.NewTrend(entries, f.Dimension)
-	if all.confined { // the latest diff picks its own archives
-		if trend, _, err = results.ReadTrend(s.dir, f); err != nil {
-			return page.Page{}, err
-		}
+	trend, _, err := results.ReadTrend(s.dir, f)
+	if err != nil {
+		return page.Page{}, err
 	}
 	return render("Trends", "trend.html", struct {
 		listing
 		results.Filter
 		Dimensions []string
 		Charts     template.HTML
-	}{all, f, s.dimensions(entries), report.TrendHTML(trend)})
+	}{all, f, s.dimensions(all.named(f.Name)), report.TrendHTML(trend)})
 }
 
 // dimensions names what the newest of the runs scored.

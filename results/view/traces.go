@@ -41,11 +41,9 @@ func (s *server) search(r *http.Request) (*search, error) {
 	}
 	for _, id := range ids {
 		if strings.HasPrefix(path.Base(id), string(results.Traces)+"-") {
-			dir, err := s.enter(id)
-			if err != nil {
+			if err := s.admit(id); err != nil {
 				return nil, fmt.Errorf("%s: %w", id, err)
 			}
-			dir.Close()
 		}
 	}
 	q := &search{Form: r.URL.Query()}
