@@ -156,11 +156,11 @@ func (s Scale) interval(values []float64, o stats.Options) stats.Interval {
 		}
 		return stats.Wilson(passes, len(values), o)
 	}
-	return clip(stats.Mean(values, o), s.Min, s.Max)
+	return withinScale(stats.Mean(values, o), s.Min, s.Max)
 }
 
 // clip keeps an interval within what is possible, which is all that one value rules out.
-func clip(in stats.Interval, low, high float64) stats.Interval {
+func withinScale(in stats.Interval, low, high float64) stats.Interval {
 	switch {
 	case high <= low:
 	case in.N < 2:
@@ -178,25 +178,6 @@ func (m *Manifest) options(d Dimension, others int) stats.Options {
 		o.Family = 1
 	}
 	return o
-}
-
-// values lists the score of each episode that has one.
-func values(episodes []episode, col int) []float64 {
-	var values []float64
-	for _, e := range episodes {
-		if v := e.value(col, math.NaN()); !math.IsNaN(v) {
-			values = append(values, Round(v))
-		}
-	}
-	return values
-}
-
-func median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 type causes map[string]Cause

@@ -2,7 +2,6 @@ package results
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 )
@@ -83,18 +82,6 @@ func (a *armTally) worstEpisodes(col int) []EpisodeScore {
 	return worst
 }
 
-// keepTop adds x to a list of the few with the largest size; ties keep their order.
-func keepTop[T any](list []T, x T, most int, size func(T) float64) []T {
-	i := len(list)
-	for i > 0 && size(list[i-1]) < size(x) {
-		i--
-	}
-	if i < most {
-		list = slices.Insert(list, i, x)
-	}
-	return list[:min(len(list), most)]
-}
-
 // findings ranks what to fix first. Measures without levels, such as a ratio of
 // words, are left out: their best value is no target.
 func (t *Tally) findings(arms []ArmSummary) []Weakness {
@@ -126,27 +113,6 @@ func (t *Tally) groupLevels(arm *armTally) []GroupLevel {
 	for _, m := range members {
 		if levels := t.levels(arm, m.members, len(members)); len(levels) > 0 && levels[0].Name == Overall {
 			groups = append(groups, GroupLevel{m.field, m.value, levels[0], levels[1:]})
-		}
-	}
-	return groups
-}
-
-type group[T any] struct {
-	field, value string
-	members      []T
-}
-
-// groupBy sorts items into the run's groups, by their episodes' ids.
-func groupBy[T any](t *Tally, items []T, id func(T) string) []group[T] {
-	var groups []group[T]
-	for _, field := range t.Manifest.By {
-		members := map[string][]T{}
-		for _, item := range items {
-			value := t.groups[id(item)][field]
-			members[value] = append(members[value], item)
-		}
-		for _, value := range slices.Sorted(maps.Keys(members)) {
-			groups = append(groups, group[T]{field, value, members[value]})
 		}
 	}
 	return groups

@@ -9,13 +9,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// MaxFailures is how many cases a report lists, of those that did not pass.
-const MaxFailures = 1000
+// maxFailures is how many cases a report lists, of those that did not pass.
+const maxFailures = 1000
 
 // Cases tells how a suite's cases came out.
 type Cases struct {
 	Targets []CaseCount `json:"targets"`
-	// Failures lists failed cases, then undecided ones. Omitted counts those past [MaxFailures].
+	// Failures lists failed cases, then undecided ones. Omitted counts those past the limit.
 	Failures []CaseResult `json:"failures"`
 	Omitted  int          `json:"omitted,omitempty"`
 }
@@ -66,7 +66,7 @@ func (t *Tally) cases(arms []ArmSummary) *Cases {
 	slices.SortStableFunc(c.Failures, func(x, y CaseResult) int {
 		return cmp.Or(cmp.Compare(x.Outcome, y.Outcome), cmp.Compare(x.Episode, y.Episode))
 	})
-	c.Omitted = max(0, len(c.Failures)-MaxFailures)
+	c.Omitted = max(0, len(c.Failures)-maxFailures)
 	c.Failures = c.Failures[:len(c.Failures)-c.Omitted]
 	return c
 }
@@ -121,8 +121,8 @@ func (a *Archive) Cases() ([]CaseResult, error) {
 		return nil, err
 	}
 	var ids []string
-	if _, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
-		ids = append(ids, strings.Clone(episodeID(gjson.ParseBytes(line))))
+	if err := a.eachEpisode(func(id string, _ gjson.Result) error {
+		ids = append(ids, strings.Clone(id))
 		return nil
 	}); err != nil {
 		return nil, err
@@ -152,11 +152,11 @@ func (a *Archive) Explain(cases []CaseResult) error {
 	for _, c := range cases {
 		about[c.Episode], wanted[c.Episode] = "", wanted[c.Episode] || c.Outcome != GatePassed
 	}
-	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
-		id := gjson.GetBytes(line, "id").Str
+	err := a.eachEpisode(func(id string, record gjson.Result) error {
 		if _, ok := about[id]; ok {
-			text := cmp.Or(gjson.GetBytes(line, "description").String(), gjson.GetBytes(line, "input").String(), gjson.GetBytes(line, "vars").String())
-			about[id] = brief(strings.Join(strings.Fields(text), " "), 100)
+			text := cmp.Or(record.Get("description").String(), record.Get("input").String(), record.Get("vars").String())
+			// A clone, since the id would keep its whole record in memory.
+			about[strings.Clone(id)] = Clip(strings.Join(strings.Fields(text), " "), 100)
 		}
 		return nil
 	})
@@ -178,7 +178,7 @@ func (a *Archive) Explain(cases []CaseResult) error {
 		c.About, c.Reasons = about[c.Episode], nil
 		for repeat := 1; repeat <= a.Manifest.Repeats && c.Outcome != GatePassed; repeat++ {
 			for _, reason := range reasons[Key{c.Episode, c.Arm, repeat}] {
-				if reason = brief(reason, 1000); !slices.Contains(c.Reasons, reason) {
+				if reason = Clip(reason, 1000); !slices.Contains(c.Reasons, reason) {
 					c.Reasons = append(c.Reasons, reason)
 				}
 			}
@@ -207,13 +207,4 @@ func (t *Trial) faults() []string {
 		}
 	}
 	return faults
-}
-
-func brief(text string, most int) string {
-	for i := range text {
-		if most--; most < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -32,12 +33,11 @@ func (a *Archive) Dossier(episode string) (*Dossier, error) {
 		return d, a.findTrace(d)
 	}
 	var example string
-	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
-		id := episodeID(gjson.ParseBytes(line))
+	err := a.eachEpisode(func(id string, record gjson.Result) error {
 		if example = cmp.Or(example, id); id != episode {
 			return nil
 		}
-		d.Fields = slices.Clone(line)
+		d.Fields = []byte(record.Raw)
 		return fs.SkipAll
 	})
 	if err != nil && !errors.Is(err, fs.SkipAll) {
@@ -79,4 +79,24 @@ func (a *Archive) findTrace(d *Dossier) error {
 		return nil
 	}
 	return cmp.Or(err, fmt.Errorf("%s has no trace %q", d.ID, d.Episode))
+}
+
+// EpisodeID reads the id of an archived record, whose field may be spelt "ID".
+func EpisodeID(record gjson.Result) (id string) {
+	record.ForEach(func(field, value gjson.Result) bool {
+		if strings.EqualFold(strings.TrimSpace(field.Str), "id") {
+			id = strings.TrimSpace(cmp.Or(value.Str, value.Raw))
+		}
+		return field.Str != "id"
+	})
+	return id
+}
+
+// eachEpisode visits the archived records, each with its id.
+func (a *Archive) eachEpisode(visit func(id string, record gjson.Result) error) error {
+	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
+		record := gjson.ParseBytes(line)
+		return visit(EpisodeID(record), record)
+	})
+	return err
 }

@@ -3,6 +3,8 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -26,4 +28,25 @@ func (l GroupLimit) Add(groups map[string]string) error {
 		}
 	}
 	return nil
+}
+
+type group[T any] struct {
+	field, value string
+	members      []T
+}
+
+// groupBy sorts items into the run's groups, by their episodes' ids.
+func groupBy[T any](t *Tally, items []T, id func(T) string) []group[T] {
+	var groups []group[T]
+	for _, field := range t.Manifest.By {
+		members := map[string][]T{}
+		for _, item := range items {
+			value := t.groups[id(item)][field]
+			members[value] = append(members[value], item)
+		}
+		for _, value := range slices.Sorted(maps.Keys(members)) {
+			groups = append(groups, group[T]{field, value, members[value]})
+		}
+	}
+	return groups
 }

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -109,10 +108,8 @@ func sameEpisodes(a, b *Archive) (func(id string) bool, error) {
 // that has it, or to "" if several do.
 func (a *Archive) marks(seed maphash.Seed) (map[uint64]string, error) {
 	marks := map[uint64]string{}
-	_, err := eachLine(a.Path(EpisodesFile), func(line []byte) error {
-		record := gjson.ParseBytes(line)
-		id := episodeID(record)
-		marks[maphash.Bytes(seed, line)] = id
+	err := a.eachEpisode(func(id string, record gjson.Result) error {
+		marks[maphash.String(seed, record.Raw)] = id
 		// A case whose checks were edited is another case.
 		var checks string
 		if a.Manifest.Kind == Suite {
@@ -134,15 +131,4 @@ func (a *Archive) marks(seed maphash.Seed) (map[uint64]string, error) {
 		return nil
 	})
 	return marks, err
-}
-
-// episodeID reads the id of an archived record, whose field may be spelt "ID".
-func episodeID(record gjson.Result) (id string) {
-	record.ForEach(func(field, value gjson.Result) bool {
-		if strings.EqualFold(strings.TrimSpace(field.Str), "id") {
-			id = strings.TrimSpace(cmp.Or(value.Str, value.Raw))
-		}
-		return field.Str != "id"
-	})
-	return id
 }

@@ -36,30 +36,6 @@ type column struct {
 	evidence Evidence
 }
 
-type row struct {
-	Key
-	values              []float64 // by column; NaN where there is no score
-	errored             []bool    // by column; nil if no scorer failed
-	exempt              []bool    // by column; nil if all apply
-	position            []float64 // by column; nil without a pairwise judge
-	failure, unfinished string
-	outage              bool
-	unscored            []string // causes
-	quotes, notFound    int
-	rejected            int // replies of judges
-	making              meter
-	paid                meter
-	settled             int64 // the part of paid's cost that is final
-	millis              float64
-	length              int
-	output, requests    uint64 // hashes; 0 for none
-}
-
-type episode struct {
-	id   string
-	rows []*row
-}
-
 // NewTally returns an empty tally for the manifest's arms.
 func NewTally(m *Manifest) *Tally {
 	t := &Tally{
@@ -181,13 +157,6 @@ func (a *armTally) enter(r *row, s Scoring) error {
 	return nil
 }
 
-// lacks reports whether the row is without a score that it should have.
-func (r *row) lacks(col int) bool {
-	return r.applies(col) && (r.unfinished != "" || r.errored != nil && r.errored[col])
-}
-
-func (r *row) applies(col int) bool { return r.exempt == nil || !r.exempt[col] }
-
 // Finished reports whether the trial needs no more work.
 func (t *Tally) Finished(k Key) bool {
 	r := t.arms[k.Arm].rows[k]
@@ -241,31 +210,3 @@ func (a *armTally) byEpisode() []episode {
 	}
 	return a.episodes
 }
-
-// value averages the repeats. A failed trial counts as ifFailed, and NaN leaves it out.
-func (e episode) value(col int, ifFailed float64) float64 {
-	var m mean
-	for _, r := range e.rows {
-		if r.failure != "" && r.applies(col) {
-			m.add(ifFailed)
-		} else {
-			m.add(r.values[col])
-		}
-	}
-	return m.value()
-}
-
-// A mean skips NaN, and is NaN when it has nothing.
-type mean struct {
-	sum float64
-	n   int
-}
-
-func (m *mean) add(v float64) {
-	if !math.IsNaN(v) {
-		m.sum += v
-		m.n++
-	}
-}
-
-func (m *mean) value() float64 { return m.sum / float64(m.n) }

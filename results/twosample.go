@@ -19,7 +19,7 @@ func (m measure) estimate(pairs []pair, ifAFailed, ifBFailed float64, o stats.Op
 	}
 	in := stats.TwoSample(a, b, o)
 	in.N = fewer // one value on either side rules nothing out
-	in = clip(in, m.Min-m.Max, m.Max-m.Min)
+	in = withinScale(in, m.Min-m.Max, m.Max-m.Min)
 	low, high := Round(in.Low), Round(in.High)
 	return &Delta{
 		Dimension: m.Dimension, Scorer: m.scorer.Name, A: average(a), B: average(b),
@@ -45,14 +45,6 @@ func (m measure) samples(pairs []pair, ifAFailed, ifBFailed float64) (a, b []flo
 		}
 	}
 	return a, b
-}
-
-func average(values []float64) float64 {
-	var m mean
-	for _, v := range values {
-		m.add(v)
-	}
-	return Round(m.value())
 }
 
 // powerApart scales the interval that was seen, since its width falls with the

@@ -83,12 +83,3 @@ func Charge(trials []*Trial) float64 {
 	}
 	return float64(m.nanoUSD) / 1e9
 }
-
-// Round drops the noise of floating-point sums, so that equal scores tie and a
-// mean of exactly 3 is not below 3.
-func Round(v float64) float64 {
-	if math.Abs(v) > 1e6 {
-		return v
-	}
-	return math.Round(v*1e9)/1e9 + 0 // adding 0 turns -0 into 0
-}

@@ -2,7 +2,6 @@ package results
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 )
 
@@ -90,21 +89,4 @@ func listCauses(causes []Cause) string {
 		parts = append(parts, fmt.Sprintf("%d more", Count(causes[most:])))
 	}
 	return strings.Join(parts, "; ")
-}
-
-// Plural puts a count before the right form of its noun.
-func Plural(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return Thousands(n) + " " + many
-}
-
-// Thousands spells a count with commas.
-func Thousands(n int) string {
-	s := strconv.Itoa(n)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
 }

@@ -17,8 +17,14 @@ import (
 	"github.com/exp/exp/results"
 )
 
-// sources are the files that hold texts, each with the field that names a line's episode.
-var sources = [...]struct{ file, field string }{{results.EpisodesFile, "id"}, {results.JournalFile, "episode"}}
+// sources are the files that hold texts, each with the way to tell a line's episode.
+var sources = [...]struct {
+	file string
+	id   func(line []byte) string
+}{
+	{results.EpisodesFile, func(line []byte) string { return results.EpisodeID(gjson.ParseBytes(line)) }},
+	{results.JournalFile, func(line []byte) string { return gjson.GetBytes(line, "episode").Str }},
+}
 
 // An index knows where each episode's lines lie in an archive's files, so that
 // they can be copied without being decoded.
@@ -58,29 +64,13 @@ func (x index) scan(dir *os.Root, source int) error {
 		return 0, nil, nil // half a line at the end is no record
 	})
 	for offset := int64(0); lines.Scan(); offset += int64(len(lines.Bytes())) {
-		id := idIn(lines.Bytes(), sources[source].field)
+		id := sources[source].id(lines.Bytes())
 		if found, wanted := x[id]; wanted {
-			x[id] = append(found, line{offset, int32(len(lines.Bytes())), int32(source)})
+			// A clone, since the id would keep its whole line in memory.
+			x[strings.Clone(id)] = append(found, line{offset, int32(len(lines.Bytes())), int32(source)})
 		}
 	}
 	return lines.Err()
-}
-
-// idIn finds a field as a dataset does: in any letter case, and a number by its digits.
-func idIn(record []byte, field string) string {
-	id := gjson.GetBytes(record, field)
-	if !id.Exists() {
-		for name, value := range gjson.ParseBytes(record).All() {
-			if strings.EqualFold(strings.TrimSpace(name.Str), field) {
-				id = value
-				break
-			}
-		}
-	}
-	if id.Type == gjson.Number {
-		return strings.Clone(id.Raw)
-	}
-	return strings.Clone(strings.TrimSpace(id.Str))
 }
 
 // fit keeps the episodes, in their order, whose texts fit into limit bytes.

@@ -13,7 +13,7 @@ func (d *document) audit(r *results.Report) {
 	const most = 5
 	if len(r.Findings) > 0 {
 		f := r.Findings[0]
-		d.add(lead{value: fmt.Sprintf("Fix first: %s of the stage %s, at %s on %s.", f.Name, f.Arm, Level(f.Level), results.Plural(f.N, "episode", "episodes"))})
+		d.add(lead{value: fmt.Sprintf("Fix first: %s of the stage %s, at %s on %s.", f.Name, f.Arm, levelText(f.Level), results.Plural(f.N, "episode", "episodes"))})
 	}
 	d.stages(r)
 	if len(r.Findings) > 0 {
@@ -41,7 +41,7 @@ func (d *document) stages(r *results.Report) {
 	for _, a := range r.Arms {
 		row := cells(a.Name, "no score", "", count(a.Planned), count(a.Scored), "")
 		if l, ok := overallOf(a); ok {
-			row[1].value, row[2].value = Level(l), fmt.Sprintf("%g to %g", l.Min, l.Max)
+			row[1].value, row[2].value = levelText(l), fmt.Sprintf("%g to %g", l.Min, l.Max)
 			if i := slices.IndexFunc(r.Findings, func(f results.Weakness) bool { return f.Arm == a.Name && f.Scorer == l.Scorer }); i >= 0 {
 				row[5].value = r.Findings[i].Name + " " + value(r.Findings[i].Scale, r.Findings[i].Mean)
 			}
@@ -60,11 +60,11 @@ type finding struct {
 func newFinding(rank int, f results.Weakness) finding {
 	e := f.Evidence
 	l := lines{
-		fmt.Sprintf("#%d %s, %s: %s; poor in %d of %d episodes", rank, f.Arm, f.Name, Level(f.Level), f.Poor, f.N),
+		fmt.Sprintf("#%d %s, %s: %s; poor in %d of %d episodes", rank, f.Arm, f.Name, levelText(f.Level), f.Poor, f.N),
 		"   " + e.Episode + scored(e),
 	}
 	if e.Quote != "" {
-		l = append(l, "   “"+clip(e.Quote, 160)+"”"+map[bool]string{true: " (not found in the text)"}[e.QuoteNotFound])
+		l = append(l, "   “"+results.Clip(e.Quote, 160)+"”"+map[bool]string{true: " (not found in the text)"}[e.QuoteNotFound])
 	}
 	return finding{l, f}
 }
@@ -75,14 +75,7 @@ func scored(e results.Evidence) string {
 	if e.Item > 0 {
 		item = fmt.Sprintf(", item %d", e.Item)
 	}
-	return fmt.Sprintf("%s scored %g. %s", item, e.Value, clip(e.Reason, 160))
-}
-
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
+	return fmt.Sprintf("%s scored %g. %s", item, e.Value, results.Clip(e.Reason, 160))
 }
 
 // breakdown has a row for each group and a column for each arm.
@@ -104,7 +97,7 @@ func (d *document) breakdown(r *results.Report) {
 				row, t.rows = len(t.rows), append(t.rows, make([]cell, len(t.header)))
 			}
 			t.rows[row][0].value, t.rows[row][1].value = g.Value, cmp.Or(t.rows[row][1].value, count(g.Overall.N))
-			t.rows[row][2+i].value = Level(g.Overall)
+			t.rows[row][2+i].value = levelText(g.Overall)
 		}
 	}
 	for _, field := range fields {

@@ -36,7 +36,7 @@ func (d *document) diff(diff *results.Difference) {
 func (d *document) diffHead(diff *results.Difference) {
 	d.add(title(sideName(diff.Before) + " → " + sideName(diff.After)))
 	for _, arm := range diff.Arms {
-		d.add(lead{DiffVerdict(arm), toneOf(cmp.Or(arm.Overall, &results.Delta{}).Verdict)})
+		d.add(lead{diffVerdict(arm), toneOf(cmp.Or(arm.Overall, &results.Delta{}).Verdict)})
 	}
 }
 
@@ -61,8 +61,8 @@ func armName(name, label string) string {
 	return name + " (" + label + ")"
 }
 
-// DiffVerdict puts in a sentence how an arm moved, and how that was measured.
-func DiffVerdict(arm *results.ArmDiff) string {
+// diffVerdict puts in a sentence how an arm moved, and how that was measured.
+func diffVerdict(arm *results.ArmDiff) string {
 	o := arm.Overall
 	if o == nil {
 		return arm.Arm + ": no verdict, for want of overall scores in both runs."
@@ -103,7 +103,7 @@ func (d *document) edits(edits []results.Edit) {
 		}
 		var text strings.Builder
 		for _, line := range e.Lines[:min(len(e.Lines), mostLines)] {
-			text.WriteString(clip(line, longest) + "\n")
+			text.WriteString(results.Clip(line, longest) + "\n")
 		}
 		if n := len(e.Lines) - mostLines; n > 0 {
 			fmt.Fprintf(&text, "… and %s, which --format json has", results.Plural(n, "more line", "more lines"))

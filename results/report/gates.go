@@ -15,13 +15,13 @@ func (d *document) gates(r *results.Report) {
 	tones := map[results.Outcome]tone{results.GatePassed: good, results.GateFailed: bad, results.GateUndecided: strong}
 	t := table{align: "lll", header: []string{"gate", "outcome", "seen"}}
 	for _, g := range r.Gates {
-		t.rows = append(t.rows, []cell{{value: GateName(g)}, {string(g.Outcome), tones[g.Outcome]}, {value: GateEvidence(g)}})
+		t.rows = append(t.rows, []cell{{value: gateName(g)}, {string(g.Outcome), tones[g.Outcome]}, {value: gateEvidence(g)}})
 	}
 	d.add(t)
 }
 
-// GateName spells a gate as it was held against an arm.
-func GateName(g results.GateResult) string {
+// gateName spells a gate as it was held against an arm.
+func gateName(g results.GateResult) string {
 	switch {
 	case g.Rate:
 		return fmt.Sprintf("%s: %s %s %s", g.Arm, g.Dimension, g.Test, rate(g.Limit))
@@ -33,8 +33,8 @@ func GateName(g results.GateResult) string {
 	return fmt.Sprintf("%s: no worse than %s", g.Arm, g.Against)
 }
 
-// GateEvidence says what a gate saw, and how firm that is.
-func GateEvidence(g results.GateResult) string {
+// gateEvidence says what a gate saw, and how firm that is.
+func gateEvidence(g results.GateResult) string {
 	seen := "nothing scored"
 	switch {
 	case g.Delta != nil:
@@ -47,11 +47,11 @@ func GateEvidence(g results.GateResult) string {
 		}
 	case g.Level == nil:
 	case g.Outcome == results.GateUndecided:
-		seen = fmt.Sprintf("%s, n = %d", Level(*g.Level), g.Level.N)
+		seen = fmt.Sprintf("%s, n = %d", levelText(*g.Level), g.Level.N)
 	case g.Established:
-		seen = fmt.Sprintf("%s, n = %d; established", Level(*g.Level), g.Level.N)
+		seen = fmt.Sprintf("%s, n = %d; established", levelText(*g.Level), g.Level.N)
 	default:
-		seen = fmt.Sprintf("%s, n = %d; %s would establish it", Level(*g.Level), g.Level.N, about(g.Needed))
+		seen = fmt.Sprintf("%s, n = %d; %s would establish it", levelText(*g.Level), g.Level.N, about(g.Needed))
 	}
 	if g.Missing > 0 {
 		seen += fmt.Sprintf("; %d not scored or not paired", g.Missing)

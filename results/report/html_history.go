@@ -116,7 +116,7 @@ func (m *markup) trendChart(points []results.Point) {
 		if (len(points)-1-i)%(len(points)/12+1) == 0 {
 			m.put(`<text x="%s" y="204" text-anchor="middle">%s</text>`, at, date)
 		}
-		about := append([]string{p.ID, Level(p.Level), "n = " + count(p.N)}, pointMarks(p)...)
+		about := append([]string{p.ID, levelText(p.Level), "n = " + count(p.N)}, pointMarks(p)...)
 		m.put(`<a class="point" href="%s" tabindex="-1"><title>%s</title>`, link, strings.Join(about, ", "))
 		m.put(`<path class="range" d="M%s %sV%s"/><circle class="%s" cx="%s" cy="%s" r="4.5"/></a>`, at, y(p.Low), y(p.High), fill, at, y(p.Mean))
 	}

@@ -50,7 +50,7 @@ func WriteJUnit(w io.Writer, r *results.Report, cases []results.CaseResult, fail
 		f.add(c.Arm, strings.TrimSpace(c.Episode+" "+c.About), c.Outcome, c.Millis, c.Reasons...)
 	}
 	for _, g := range r.Gates {
-		f.add("gates", GateName(g), g.Outcome, 0, GateEvidence(g))
+		f.add("gates", gateName(g), g.Outcome, 0, gateEvidence(g))
 	}
 	outcome, why := results.GateUndecided, "An arm has no score."
 	switch {
@@ -91,6 +91,6 @@ func (f *junitFile) add(group, name string, outcome results.Outcome, millis floa
 // WriteFailure prints why a run has no report.
 func WriteFailure(w io.Writer, f Format, failure error) error {
 	return write(w, f, failure.Error(), func(d *document, text string) {
-		d.add(title("exp did not run"), passage(clip(text, 20_000)))
+		d.add(title("exp did not run"), passage(results.Clip(text, 20_000)))
 	})
 }

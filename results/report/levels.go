@@ -9,8 +9,8 @@ import (
 	"github.com/exp/exp/results"
 )
 
-// Level spells a mean with its interval; a rate becomes a percentage.
-func Level(l results.Level) string {
+// levelText spells a mean with its interval; a rate becomes a percentage.
+func levelText(l results.Level) string {
 	return fmt.Sprintf("%s (%s to %s)", value(l.Scale, l.Mean), value(l.Scale, l.Low), value(l.Scale, l.High))
 }
 

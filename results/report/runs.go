@@ -46,7 +46,7 @@ func headline(e results.Entry) [][]cell {
 	var rows [][]cell
 	for _, arm := range e.Arms {
 		if arm.Level != nil {
-			rows = append(rows, cells("", arm.Name, Level(*arm.Level), count(arm.Level.N), "", "", ""))
+			rows = append(rows, cells("", arm.Name, levelText(*arm.Level), count(arm.Level.N), "", "", ""))
 		}
 	}
 	if len(rows) == 0 {

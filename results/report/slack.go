@@ -41,7 +41,7 @@ func Message(r *results.Report, low []results.Shortlist) (m alert.Message, urgen
 	isLow := len(m.Items) > 0
 	if r.Cases != nil {
 		for _, c := range r.Cases.Failures {
-			m.Items = append(m.Items, failures{r.Cases}.name(c)+" - "+clip(strings.Join(c.Reasons, "; "), 200))
+			m.Items = append(m.Items, failures{r.Cases}.name(c)+" - "+results.Clip(strings.Join(c.Reasons, "; "), 200))
 		}
 	}
 	if outcome := r.GateOutcome(); outcome != results.GatePassed && r.Status == results.Complete {
@@ -83,7 +83,7 @@ func levelFields(arms []results.ArmSummary) []alert.Field {
 	for _, a := range arms {
 		overall, _ := overallOf(a)
 		for _, l := range a.Levels {
-			field := alert.Field{Name: l.Name, Value: Level(l)}
+			field := alert.Field{Name: l.Name, Value: levelText(l)}
 			if len(arms) > 1 {
 				field.Name = a.Name + ": " + l.Name
 			}
@@ -104,7 +104,7 @@ func gateLines(r *results.Report) []string {
 	for _, outcome := range []results.Outcome{results.GateFailed, results.GateUndecided} {
 		for _, g := range r.Gates {
 			if g.Outcome == outcome {
-				lines = append(lines, fmt.Sprintf("Gate %s: %s. Seen: %s.", outcome, GateName(g), GateEvidence(g)))
+				lines = append(lines, fmt.Sprintf("Gate %s: %s. Seen: %s.", outcome, gateName(g), gateEvidence(g)))
 			}
 		}
 	}
@@ -141,7 +141,7 @@ func lowEpisodes(low []results.Shortlist) []string {
 	var entries []entry
 	for _, l := range low {
 		for _, e := range l.Episodes {
-			text := fmt.Sprintf("%s: %s in %s", clip(e.Episode, 80), number(e.Score), l.Arm)
+			text := fmt.Sprintf("%s: %s in %s", results.Clip(e.Episode, 80), number(e.Score), l.Arm)
 			if e.Weakest != "" {
 				text += ", weakest on " + e.Weakest
 			}

@@ -72,7 +72,7 @@ func (f failures) first() (cases []lines, rest lines) {
 	for _, c := range f.Failures[:min(most, len(f.Failures))] {
 		l := lines{c.Episode + " " + f.name(c)}
 		for _, reason := range c.Reasons[:min(mostReasons, len(c.Reasons))] {
-			l = append(l, "   "+clip(reason, 300))
+			l = append(l, "   "+results.Clip(reason, 300))
 		}
 		if n := len(c.Reasons) - mostReasons; n > 0 {
 			l = append(l, fmt.Sprintf("   and %d more", n))

@@ -100,7 +100,7 @@ func newTraceTable(rows []results.TraceRow) traceTable {
 		if r.Failed {
 			notes = append(notes, "[failed]")
 		}
-		input := clip(strings.Join(strings.Fields(r.Input), " "), 36)
+		input := results.Clip(strings.Join(strings.Fields(r.Input), " "), 36)
 		t.rows = append(t.rows, cells(r.ID, r.Time.Local().Format(time.DateTime), r.Operation, duration(r.Millis), strings.Join(notes, ", "), input))
 	}
 	return traceTable{t, rows}

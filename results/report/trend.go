@@ -62,7 +62,7 @@ func pointTable(points []results.Point) table {
 		if tentative(p) {
 			drawing = strings.Replace(drawing, "●", "○", 1)
 		}
-		t.rows = append(t.rows, cells(p.Date.Format(time.DateOnly), Level(p.Level), count(p.N), drawing, p.ID, strings.Join(pointMarks(p), ", ")))
+		t.rows = append(t.rows, cells(p.Date.Format(time.DateOnly), levelText(p.Level), count(p.N), drawing, p.ID, strings.Join(pointMarks(p), ", ")))
 	}
 	return t
 }

@@ -1,0 +1,74 @@
+package results
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/exp/exp/stats"
+)
+
+// A Contest is a comparison in which B is one of the run's arms.
+type Contest struct {
+	*Comparison
+	B       ArmSummary
+	Against string
+	// Unpaired counts B's failing cases that have nothing to be compared with.
+	Unpaired int
+}
+
+// Regressions judges a no-regression gate by each contest that it is about. With none, it is undecided.
+func (t *Tally) Regressions(g Gate, r *Report, contests []Contest) []GateResult {
+	var results []GateResult
+	for _, c := range contests {
+		if r.onTrial(g, c.B.Name) && (g.Dimension == "" || t.arms[c.B.Name].column(g.Dimension) >= 0) {
+			results = append(results, c.regression(g))
+		}
+	}
+	if len(results) == 0 {
+		return []GateResult{{Gate: g, Against: cmp.Or(t.Manifest.Baseline, "another arm"), Outcome: GateUndecided}}
+	}
+	return results
+}
+
+func (c Contest) regression(g Gate) GateResult {
+	b := c.B
+	g.Arm = b.Name
+	result := GateResult{Gate: g, Against: c.Against, Outcome: GateUndecided}
+	deltas := c.Dimensions
+	if overall := cmp.Or(c.Overall, c.OnlyFailures); overall != nil {
+		deltas = append([]Delta{*overall}, deltas...)
+	}
+	blind := slices.ContainsFunc(c.Unscored, func(name string) bool { return g.Dimension == "" || name == g.Dimension })
+	var doubt *Delta
+	for _, d := range deltas {
+		if g.Dimension != "" && d.Name != g.Dimension {
+			continue
+		}
+		// The control's failures can keep it from winning, but they do not excuse harm.
+		harm := d.Better.verdict(d.Low, d.High) == Worse
+		if !harm && d.WithFailures != nil && d.WithFailures.Verdict == Worse {
+			d, harm = *d.WithFailures, true
+		}
+		if result.Delta = cmp.Or(result.Delta, &d); harm {
+			result.Outcome, result.Delta = GateFailed, &d
+			return result
+		}
+		if d.Unscored += c.Unpaired; d.Better != Neither && doubt == nil && (d.thin() && d.Unscored > c.Unpaired || d.alarming()) {
+			doubt = &d
+		}
+		result.Missing = max(result.Missing, d.Unscored)
+	}
+	// No sign of harm means nothing if there was little to see it in.
+	if d := result.Delta; d != nil && doubt == nil && !blind && c.OnlyFailures == nil && d.N >= stats.MinEpisodes && !d.thin() &&
+		b.Unfinished == 0 && (d.WinRate == nil || d.WinRate.Position <= 0.5) {
+		result.Outcome = GatePassed
+	}
+	result.Delta, result.Unscored = cmp.Or(doubt, result.Delta), c.Unscored
+	return result
+}
+
+// alarming reports a loss of half the scale, which too few episodes may be unable to prove.
+func (d *Delta) alarming() bool {
+	return d.N >= 3 && d.Bounded() && d.Better.verdict(d.Delta, d.Delta) == Worse && 2*math.Abs(d.Delta) >= d.Max-d.Min
+}
