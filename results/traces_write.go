@@ -38,6 +38,7 @@ type TraceWriter struct {
 type traceDay struct {
 	traces, amendments *Journal
 	ends               time.Time
+	journal            string // its path
 }
 
 // Append stores traces. Once it has returned they outlive the process.
@@ -81,7 +82,10 @@ func (w *TraceWriter) write(to func(*traceDay) error) error {
 
 func (w *TraceWriter) turnTo(now time.Time) (err error) {
 	if w.day != nil && now.Before(w.day.ends) {
-		return nil
+		// Writes to an archive that someone has deleted would succeed, and be lost.
+		if _, err := os.Stat(w.day.journal); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
 	}
 	if err := w.endDay(); err != nil {
 		return err
@@ -113,7 +117,7 @@ func (a *Archive) beginTraces() (*traceDay, error) {
 		return nil, cmp.Or(err, traces.Close())
 	}
 	y, m, d := a.Manifest.Started.Date()
-	day := &traceDay{traces, &Journal{file: later}, time.Date(y, m, d+1, 0, 0, 0, 0, a.Manifest.Started.Location())}
+	day := &traceDay{traces, &Journal{file: later}, time.Date(y, m, d+1, 0, 0, 0, 0, a.Manifest.Started.Location()), a.Path(JournalFile)}
 	if err := cmp.Or(os.Chmod(a.Path(JournalFile), 0o600), a.SaveManifest()); err != nil {
 		return nil, cmp.Or(err, day.close())
 	}

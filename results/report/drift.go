@@ -75,9 +75,13 @@ func driftLine(r results.DriftResult) string {
 		return signed(v)
 	}
 	delta := s.Recent - s.Baseline
+	low, high := delta-s.Reach, delta+s.Reach
+	if r.Bounded() {
+		low, high = max(low, r.Min-r.Max), min(high, r.Max-r.Min)
+	}
 	return fmt.Sprintf("%s: %s went from %s to %s: %s (95%% interval %s to %s), in the latest %s against a baseline of %s.",
 		operationOf(r), results.ScoreLabel(r.Scorer, r.Name), driftValue(r, s.Baseline), driftValue(r, s.Recent),
-		change(delta), change(delta-s.Reach), change(delta+s.Reach), count(s.RecentN), count(s.BaselineN))
+		change(delta), change(low), change(high), count(s.RecentN), count(s.BaselineN))
 }
 
 // DriftMessage tells chat of the drift that has had no alert yet. It is urgent if a score is among it.

@@ -94,6 +94,7 @@ func (n *number) readLead(text string) bool {
 	switch {
 	case c == '(' && earlier == '+', c == '+':
 		n.plus = true
+	case earlier == '\\' && (c == 'n' || c == 'r' || c == 't'): // an escape, not a letter
 	case isLetter(c):
 		return n.labelled(text, phoneLabels)
 	case c == '.' || c == '-':

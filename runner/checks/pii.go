@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/exp/exp/results"
@@ -67,7 +68,19 @@ func findPersonal(text string) personal {
 
 func (p *personal) email(text string, sign, after int) {
 	start, end, dots := sign, after, 0
-	for c, size := charBefore(text, start); isAlnum(c) || strings.IndexByte("._%+-'", c) >= 0; c, size = charBefore(text, start) {
+	for {
+		r, size := utf8.DecodeLastRuneInString(text[:start])
+		if c := narrow(r); !isAlnum(c) && strings.IndexByte("._%+-'", c) < 0 && !unicode.Is(unicode.Latin, r) {
+			break
+		}
+		start -= size
+	}
+	// A name in another script runs on into the sentence, so only so much of it is taken.
+	for n := 0; n < 8 && (start == sign || n > 0); n++ {
+		r, size := utf8.DecodeLastRuneInString(text[:start])
+		if !unicode.IsLetter(r) {
+			break
+		}
 		start -= size
 	}
 	for c, size := charAt(text, start); c == '.' || c == '\''; c, size = charAt(text, start) {
@@ -78,6 +91,9 @@ func (p *personal) email(text string, sign, after int) {
 	var top string
 	for at := after; ; {
 		c, size := charAt(text, at)
+		if r, _ := utf8.DecodeRuneInString(text[at:]); c == 0 && (unicode.Is(unicode.Latin, r) || dots == 0 && unicode.IsLetter(r)) {
+			c = 'x' // a letter of an international domain
+		}
 		if isLetter(c) || isDigit(c) {
 			label = append(label, c)
 		} else if dots > 0 && len(label) >= 2 && !slices.ContainsFunc(label, isDigit) {

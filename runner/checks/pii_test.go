@@ -15,6 +15,7 @@ import (
 // samples mark what must be found, and nothing else may be.
 var samples = []string{
 	"Write to «jane.o'neil+x@mail.example.co.uk».", "'«a@example.com»'", "連絡は«taro@example.jp»まで", "ユーザー«ｔａｒｏ＠ｅｘａｍｐｌｅ．ｊｐ»です",
+	"Ask «müller@example.de» or «josé@example.com».", "宛先 «太郎@example.jp»", "«taro@例え.jp»です", `"x\n«090-1234-5678»`,
 	"«09012345678@example.ne.jp»", "«a@my-host.example.com»-",
 	"電話は«090-1234-5678»です", "«０９０－１２３４－５６７８»に", "«０３ー１２３４ー５６７８»", "センター«03‐1234‐5678»", "«09012345678»へ", "«03(1234)5678»",
 	"«（03）1234-5678»", "(«0120-123-456»)", "«090 1234 5678»", "TEL«03-1234-5678»", "Tel.«03-1234-5678».", "〒100-0001 «03-1234-5678»",

@@ -31,9 +31,10 @@ type Harvest struct {
 
 	added, duplicates, unusable, unanswered int
 	// old is the file that is added to, and known holds its digests for each list of fields.
-	old   *dataset.Set
-	known map[string]map[string]bool
-	ids   map[string]bool
+	old        *dataset.Set
+	known      map[string]map[string]bool
+	ids        map[string]bool
+	operations []string
 }
 
 var errNothingNew = errors.New("no trace was taken")
@@ -75,6 +76,9 @@ func (h *Harvest) Summary() string {
 	}
 	if h.unanswered > 0 && !h.Cases {
 		text += fmt.Sprintf(". No output in %d: a run that reads it needs --where trace.answered=true", h.unanswered)
+	}
+	if len(h.operations) > 1 {
+		text += ". They mix the operations " + strings.Join(h.operations, ", ") + ", whose fields may differ: pick one with --operation"
 	}
 	return text
 }
@@ -128,6 +132,9 @@ func (h *Harvest) take(p results.Pick) (dataset.Episode, bool) {
 		return e, false
 	}
 	h.ids[id], h.added = true, h.added+1
+	if !slices.Contains(h.operations, p.Operation()) && len(h.operations) < 10 {
+		h.operations = append(h.operations, p.Operation())
+	}
 	from := origin{p.Episode, p.Operation(), p.Time, strings.TrimSpace(outputOf(p.Trial)) != "", strings.Join(p.Why, "; ")}
 	if !from.Answered {
 		h.unanswered++

@@ -42,8 +42,8 @@ func (s *Service) guard(ctx context.Context, r *record, p passage) (v Verdict, m
 	var template string
 	first := len(r.Guardrails)
 	for _, g := range s.guardrails {
-		// Refused text is stored, so masking goes on.
-		if !g.applies(r.Operation(), p.side) || g.action != results.Mask && (p.maskOnly || v.refuses()) {
+		// Refused text is stored, so masking goes on, and so do the checks that cost nothing.
+		if !g.applies(r.Operation(), p.side) || g.action != results.Mask && (p.maskOnly || v.refuses() && len(g.Roles) > 0) {
 			continue
 		}
 		did := s.check(ctx, r, g, &p)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -147,4 +148,54 @@ func TestAJudgesRejectedRepliesAreNotStored(t *testing.T) {
 		t.Errorf("got %q, %v", out, err)
 	}
 	a.nowhere("Ann")
+}
+
+func TestRefusedTextIsStoredWithoutWhatAnyRuleFound(t *testing.T) {
+	a := newApp(t, `
+guardrails:
+  - {name: promise, check: {type: not-contains, value: miracle}, action: regenerate}
+  - {name: secret, check: {type: not-regex, value: "TOK-[a-z]+"}, on: both}`, nil).open()
+	if _, err := online.Wrap(a.Service, "answer", func(context.Context, string) (string, error) { return "miracle TOK-abc", nil })(t.Context(), "q"); err == nil {
+		t.Error("the text passed")
+	}
+	verdict, err := a.Check(t.Context(), online.Check{On: online.Input, Text: "TOK-def"})
+	a.must(err)
+	_, err = a.Submit(t.Context(), online.Trace{ID: "sent", Operation: "answer", Inputs: []byte(`{"q":"TOK-def"}`), Guardrails: verdict.Guardrails})
+	a.must(err)
+	for _, trace := range a.traces() {
+		if trace.Episode == "sent" && (len(trace.Scorings) != 1 || trace.Scorings[0].Scores[0].Value != 0) {
+			t.Errorf("the submitted trace has %+v", trace.Scorings)
+		}
+	}
+	a.nowhere("TOK-abc")
+	a.nowhere("TOK-def")
+}
+
+func TestBytesAreCheckedAndValuesBesideAMaskStayExact(t *testing.T) {
+	a := newApp(t, "guardrails: [{check: pii, on: both, action: mask}]", nil).open()
+	text, err := online.Wrap(a.Service, "bytes", func(_ context.Context, in []byte) ([]byte, error) {
+		return append(in, " or "+phone...), nil
+	})(t.Context(), []byte("ann@example.com"))
+	if err != nil || string(text) != "[masked] or [masked]" {
+		t.Errorf("got %q, %v", text, err)
+	}
+	const big = int64(9007199254740993)
+	out, err := online.Wrap(a.Service, "map", func(context.Context, string) (map[string]any, error) {
+		return map[string]any{"n": big, "tel": phone}, nil
+	})(t.Context(), "q")
+	if err != nil || out["n"] != big || out["tel"] != "[masked]" {
+		t.Errorf("got %v, %v", out, err)
+	}
+}
+
+func TestTracesOutliveTheDeletionOfTheOpenArchive(t *testing.T) {
+	a := newApp(t, "guardrails: [{check: pii}]", nil).open()
+	for _, id := range []string{"purged", "kept"} {
+		a.must(os.RemoveAll(a.options.Config.ResultsDir()))
+		_, err := a.Submit(t.Context(), online.Trace{ID: id, Operation: "answer", Output: "fine"})
+		a.must(err)
+	}
+	if traces := a.traces(); len(traces) != 1 || traces[0].Episode != "kept" {
+		t.Errorf("got %+v", traces)
+	}
 }

@@ -60,7 +60,9 @@ func (p *purse) Call(ctx context.Context, req providers.Request) (providers.Repl
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e, ok := errors.AsType[*providers.Error](err); ok && e.Kind == providers.Halted && t.halted.IsZero() {
-		t.halted = p.service.options.Now()
+		if t.halted = p.service.options.Now(); strings.Contains(e.Message, "budget") {
+			p.service.complain("the "+p.name+" have reached max_daily_cost, until local midnight", err)
+		}
 	}
 	if spent := t.Spent() - t.before; p.config.MaxCost > 0 && spent > t.written {
 		t.written = spent

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
 )
 
 // ErrInvalid marks a request that no retry will mend.
@@ -68,7 +69,7 @@ type Trace struct {
 	Span string
 }
 
-func (t Trace) vet() error {
+func (t Trace) vet(now time.Time) error {
 	unknown := func(did results.Intervention) bool {
 		return !slices.Contains(actions[1:], did.Action) || !isName(did.Guardrail) || did.On != Input && did.On != Output
 	}
@@ -77,8 +78,10 @@ func (t Trace) vet() error {
 		return invalid("a trace needs an operation; it and the id have at most %d bytes, on one line", longestName)
 	case len(t.Inputs) > 0 && !json.Valid(t.Inputs):
 		return invalid("the inputs are not JSON")
-	case !(t.Millis >= 0 && t.Millis < 1e12) || t.Time.Year() < 1970 || t.Time.Year() > 9999:
-		return invalid("the time or the duration is out of range")
+	case !(t.Millis >= 0 && t.Millis < 1e12):
+		return invalid("ms is negative or too large")
+	case t.Time.Year() < 2000 || t.Time.Sub(now) > 24*time.Hour:
+		return invalid("the time is before 2000, or over a day ahead of this server's clock")
 	case slices.ContainsFunc(t.Calls, func(u Usage) bool { return !u.valid() || len(u.Model) > longestName }):
 		return invalid("a call's tokens, cost or model's name is out of range")
 	case slices.ContainsFunc(t.Guardrails, unknown):
@@ -99,7 +102,7 @@ func (s *Service) Submit(ctx context.Context, t Trace) (id string, err error) {
 	if t.ID = cmp.Or(t.ID, newID()); t.Time.IsZero() {
 		t.Time = s.options.Now()
 	}
-	if err := t.vet(); err != nil {
+	if err := t.vet(s.options.Now()); err != nil {
 		return "", err
 	}
 	if known, _ := s.recent.once(t.ID, nil); known { // before masking, which may cost money
@@ -134,9 +137,42 @@ func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 	if t.Output != "" {
 		_, r.Output = s.guard(ctx, r, passage{side: Output, text: t.Output, maskOnly: true})
 	}
+	for _, did := range t.Guardrails {
+		s.acknowledge(ctx, r, did)
+	}
 	r.Failure = s.maskAside(ctx, r, s.prices.Redact(t.Failure))
 	r.answered = t.Output != "" && t.Failure == "" && !r.Blocked()
 	return r
+}
+
+// acknowledge gives a trace what a wrapped call would have got from a guardrail
+// that an earlier check saw fail: its score, and its findings out of the stored text.
+func (s *Service) acknowledge(ctx context.Context, r *record, did results.Intervention) {
+	i := slices.IndexFunc(s.guardrails, func(g *guardrail) bool { return g.Name == did.Guardrail })
+	if i < 0 || did.Error {
+		return
+	}
+	g := s.guardrails[i]
+	if g.action != results.Mask && len(g.Roles) == 0 {
+		aside := &record{Trial: results.Trial{Inputs: r.Inputs}, secrets: r.secrets}
+		for _, text := range []string{map[string]string{Input: string(r.Inputs), Output: r.Output}[did.On], did.Withheld} {
+			if text != "" {
+				s.check(ctx, aside, g, &passage{side: did.On, text: text})
+			}
+		}
+		r.secrets, r.unsafe = aside.secrets, r.unsafe || aside.unsafe
+	}
+	d, _ := score.Deciding(g.Dimensions)
+	failed := results.Score{Dimension: d.Name, Value: d.Min, Reason: "as the app reported"}
+	if d.Better == results.Lower {
+		failed.Value = d.Max
+	}
+	scoring := results.Scoring{Scorer: g.Name, Fingerprint: g.Fingerprint, Scores: []results.Score{failed}}
+	if i := slices.IndexFunc(r.Scorings, func(s results.Scoring) bool { return s.Scorer == g.Name }); i >= 0 {
+		r.Scorings[i].Scores = scoring.Scores
+	} else {
+		r.Scorings = append(r.Scorings, scoring)
+	}
 }
 
 // Feedback stores a person's rating of a trace, from 0 (bad) to 1 (good), in place of any earlier

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -15,12 +16,22 @@ import (
 func encode[T any](v T) (string, error) {
 	if value := reflect.ValueOf(v); value.Kind() == reflect.String {
 		return value.String(), nil
+	} else if isText(value) {
+		return string(value.Bytes()), nil
 	}
 	data, err := marshal(v)
 	return string(data), err
 }
 
+// isText reports whether a value is bytes that hold text, which JSON would hide as base64.
+func isText(v reflect.Value) bool {
+	return v.IsValid() && v.Type() == reflect.TypeFor[[]byte]() && utf8.Valid(v.Bytes())
+}
+
 func encodeInputs[T any](v T) (json.RawMessage, error) {
+	if value := reflect.ValueOf(v); isText(value) {
+		return oneInput(string(value.Bytes())), nil
+	}
 	data, err := marshal(v)
 	return asInputs(data), err
 }
@@ -44,10 +55,17 @@ func decode[T any](old T, text string) (T, error) {
 		quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced all the same
 		return unmarshal(old, quoted)
 	}
+	if isText(reflect.ValueOf(old)) {
+		out, _ := reflect.ValueOf([]byte(text)).Interface().(T) // old is bytes
+		return out, nil
+	}
 	return unmarshal(old, []byte(text))
 }
 
 func decodeInputs[T any](old T, inputs json.RawMessage) (T, error) {
+	if isText(reflect.ValueOf(old)) {
+		return decode(old, gjson.GetBytes(inputs, Input).Str)
+	}
 	if data, _ := marshal(old); jsontext.Value(data).Kind() != '{' { // it was encoded before
 		inputs = []byte(gjson.GetBytes(inputs, Input).Raw)
 	}
@@ -73,6 +91,14 @@ func unmarshal[T any](old T, data []byte) (out T, err error) {
 // such as a tenant or a connection. It does not look inside lists and maps.
 func withHidden(fresh, old reflect.Value) reflect.Value {
 	switch t := fresh.Type(); {
+	case (t.Kind() == reflect.Interface || t == reflect.TypeFor[json.RawMessage]()) && untouched(fresh, old):
+		return old // with its own type and all its digits
+	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Interface:
+		for key, item := range fresh.Seq2() {
+			if was := old.MapIndex(key); was.IsValid() && untouched(item, was) {
+				fresh.SetMapIndex(key, was)
+			}
+		}
 	case t.Kind() == reflect.Pointer && !fresh.IsNil() && !old.IsNil():
 		fresh.Elem().Set(withHidden(fresh.Elem(), old.Elem()))
 	case t.Kind() == reflect.Struct && !decodesItself(t):
@@ -83,6 +109,13 @@ func withHidden(fresh, old reflect.Value) reflect.Value {
 		}
 	}
 	return fresh
+}
+
+// untouched reports whether fresh is just what decoding old's own JSON gives.
+func untouched(fresh, old reflect.Value) bool {
+	again := reflect.New(fresh.Type())
+	data, err := marshal(old.Interface())
+	return err == nil && json.Unmarshal(data, again.Interface()) == nil && reflect.DeepEqual(again.Elem().Interface(), fresh.Interface())
 }
 
 // copyShown reports false if some field that JSON fills cannot be set.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/internal/mask"
 	"github.com/exp/exp/runner/score"
 )
@@ -52,4 +53,23 @@ func FuzzMaskedJSONStaysValid(f *testing.F) {
 			t.Errorf("%q became %q", doc, masked)
 		}
 	})
+}
+
+func TestEscapesHideNothingInJSONThatIsNotValidByItself(t *testing.T) {
+	const number = "０９０-1234"
+	for doc, want := range map[string]string{
+		"```json\n" + `{"a":"x\n\uff10\uff19\uff10-1234\ud83d\ude00"}` + "\n```": "```json\n" + `{"a":"x\n[masked]\ud83d\ude00"}` + "\n```",
+		`calling {"a":"\ud83d\ude00\uff10９０-1234`:                                `calling {"a":"\ud83d\ude00[masked]`,
+	} {
+		view := mask.Read(doc)
+		at := strings.Index(view.Text, number)
+		if at < 0 {
+			t.Fatalf("the view is %q", view.Text)
+		}
+		var secrets mask.Secrets
+		got, passages := view.Mask([]results.Span{{Start: at, End: at + len(number)}})
+		if err := secrets.Add(passages...); err != nil || got != want || secrets.Scrub(doc) != want {
+			t.Errorf("got %q and %q, want %q", got, secrets.Scrub(doc), want)
+		}
+	}
 }

@@ -63,7 +63,11 @@ func (s *Secrets) Scrub(doc string) string {
 	return rewrite(doc, 0, func(text string, _ bool) string {
 		parts := strings.Split(text, Mark) // so that a mark is never masked again
 		for i, part := range parts {
-			parts[i] = cover(part, join(s.copies(part)))
+			spans := s.copies(part)
+			if spelt := spell(part); spelt.origins != nil {
+				spans = append(spans, spelt.original(s.copies(spelt.text))...)
+			}
+			parts[i] = cover(part, join(spans))
 		}
 		return strings.Join(parts, Mark)
 	})

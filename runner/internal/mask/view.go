@@ -12,7 +12,7 @@ import (
 const Mark = "[masked]"
 
 // A View is a document as a check should read it. JSON becomes a line for each
-// value, after its key, with no escapes to hide anything. Other text stays as it is.
+// value, after its key, with no escapes to hide anything. Other text only loses its escapes.
 type View struct {
 	Text   string
 	doc    string
@@ -22,15 +22,17 @@ type View struct {
 // Read returns the view of a document.
 func Read(doc string) View {
 	if !isJSON(doc) {
-		return View{doc, doc, []results.Span{{End: len(doc)}}}
+		text := spell(doc).text
+		return View{text, doc, []results.Span{{End: len(text)}}}
 	}
 	v := View{doc: doc}
 	var text strings.Builder
 	var separator string
 	rewrite(doc, 0, func(leaf string, isKey bool) string {
 		text.WriteString(separator)
-		v.leaves = append(v.leaves, results.Span{Start: text.Len(), End: text.Len() + len(leaf)})
-		text.WriteString(leaf)
+		start := text.Len()
+		text.WriteString(spell(leaf).text)
+		v.leaves = append(v.leaves, results.Span{Start: start, End: text.Len()})
 		if separator = "\n"; isKey {
 			separator = ": "
 		}
@@ -45,7 +47,7 @@ func (v View) Mask(spans []results.Span) (doc string, passages []string) {
 	spans = join(spans)
 	leaves := v.leaves
 	doc = rewrite(v.doc, 0, func(text string, _ bool) string {
-		leaf := leaves[0]
+		leaf, spelt := leaves[0], spell(text)
 		for leaves = leaves[1:]; len(spans) > 0 && spans[0].End <= leaf.Start; {
 			spans = spans[1:]
 		}
@@ -55,10 +57,10 @@ func (v View) Mask(spans []results.Span) (doc string, passages []string) {
 				break
 			}
 			if s := (results.Span{Start: max(s.Start, leaf.Start) - leaf.Start, End: min(s.End, leaf.End) - leaf.Start}); s.End > s.Start {
-				within, passages = append(within, s), append(passages, text[s.Start:s.End])
+				within, passages = append(within, s), append(passages, spelt.text[s.Start:s.End])
 			}
 		}
-		return cover(text, within)
+		return cover(text, spelt.original(within))
 	})
 	return doc, passages
 }
