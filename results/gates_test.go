@@ -2,6 +2,7 @@ package results_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,6 +125,16 @@ func TestAMarginIsAnsweredOnlyOnEvidence(t *testing.T) {
 func TestAnArmRightAtTheMarginIsRarelyCalledWithinIt(t *testing.T) {
 	const runs = 1000
 	rng := rand.New(rand.NewPCG(3, 3))
+	// The order of the episodes has no part in an interval, so most runs repeat an earlier one.
+	known := map[string]results.MarginOutcome{}
+	answer := func(b []byte) results.MarginOutcome {
+		if slices.Sort(b); known[string(b)] == "" {
+			m := manifest(len(b), 1)
+			m.Margin = 0.2
+			known[string(b)] = report(t, m, arms(string(b))).Margin.Answer
+		}
+		return known[string(b)]
+	}
 	for _, scores := range []string{"33332", "2223333334"} { // both lose 0.2 on average
 		for _, n := range []int{10, 40} {
 			var within int
@@ -132,8 +143,7 @@ func TestAnArmRightAtTheMarginIsRarelyCalledWithinIt(t *testing.T) {
 				for i := range b {
 					b[i] = scores[rng.IntN(len(scores))]
 				}
-				m := manifest(n, 1)
-				if m.Margin = 0.2; report(t, m, arms(string(b))).Margin.Answer == results.WithinMargin {
+				if answer(b) == results.WithinMargin {
 					within++
 				}
 			}
