@@ -159,7 +159,7 @@ func (s Scale) interval(values []float64, o stats.Options) stats.Interval {
 	return withinScale(stats.Mean(values, o), s.Min, s.Max)
 }
 
-// clip keeps an interval within what is possible, which is all that one value rules out.
+// withinScale keeps an interval within what is possible, which is all that one value rules out.
 func withinScale(in stats.Interval, low, high float64) stats.Interval {
 	switch {
 	case high <= low:

@@ -2,26 +2,43 @@ package results
 
 import (
 	"math"
+	"reflect"
 	"slices"
 )
 
+// A row is one trial's numbers. It does not change once it is in a tally.
 type row struct {
 	Key
-	values              []float64 // by column; NaN where there is no score
+	*remarks
+	values           []float64 // by column; NaN where there is no score
+	quotes, notFound int
+	making           meter
+	paid             meter
+	settled          int64 // the part of paid's cost that is final
+	millis           float64
+	length           int
+	output, requests uint64 // hashes; 0 for none
+}
+
+// remarks are what few trials have. The others share [noRemarks], which saves
+// over a third of a row.
+type remarks struct {
+	failure, unfinished string
+	outage              bool
+	rejected            int       // replies of judges
+	unscored            []string  // causes
 	errored             []bool    // by column; nil if no scorer failed
 	exempt              []bool    // by column; nil if all apply
 	position            []float64 // by column; nil without a pairwise judge
-	failure, unfinished string
-	outage              bool
-	unscored            []string // causes
-	quotes, notFound    int
-	rejected            int // replies of judges
-	making              meter
-	paid                meter
-	settled             int64 // the part of paid's cost that is final
-	millis              float64
-	length              int
-	output, requests    uint64 // hashes; 0 for none
+}
+
+var noRemarks remarks
+
+// shrink comes after the last change to a row.
+func (r *row) shrink() {
+	if reflect.ValueOf(r.remarks).Elem().IsZero() {
+		r.remarks = &noRemarks
+	}
 }
 
 // lacks reports whether the row is without a score that it should have.
@@ -31,6 +48,7 @@ func (r *row) lacks(col int) bool {
 
 func (r *row) applies(col int) bool { return r.exempt == nil || !r.exempt[col] }
 
+// An episode is its repeats in one arm.
 type episode struct {
 	id   string
 	rows []*row

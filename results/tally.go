@@ -61,7 +61,7 @@ func (t *Tally) Add(trial *Trial) error {
 		return fmt.Errorf("a trial of the unknown arm %q", trial.Arm)
 	}
 	r := &row{
-		Key: trial.Key, failure: trial.Failure, unfinished: trial.Unfinished, outage: trial.Outage,
+		Key: trial.Key, remarks: &remarks{failure: trial.Failure, unfinished: trial.Unfinished, outage: trial.Outage},
 		values: slices.Repeat([]float64{math.NaN()}, len(arm.columns)),
 		millis: trial.Millis, length: utf8.RuneCountInString(trial.Output),
 	}
@@ -100,6 +100,7 @@ func (t *Tally) Add(trial *Trial) error {
 	if len(trial.Groups) > 0 {
 		t.groups[trial.Episode] = trial.Groups
 	}
+	r.shrink()
 	arm.rows[r.Key], arm.episodes = r, nil
 	return nil
 }
