@@ -51,7 +51,7 @@ func winRateTable(corner string, rows []labelled) forest {
 	t.header = []string{corner, "B wins", "95% interval", "by position", "n", fmt.Sprintf("%*s%*s", arm+2, "50%", arm-1, ""), "verdict"}
 	for i, row := range rows {
 		w := row.WinRate
-		t.rows[i] = slices.Replace(t.rows[i], 1, 5, cells(rate(w.Rate), rate(w.Low)+" to "+rate(w.High), rate(w.Position))...)
+		t.rows[i] = slices.Replace(t.rows[i], 1, 5, cells(rate(w.Rate), winInterval(w), rate(w.Position))...)
 	}
 	return t
 }
@@ -106,6 +106,8 @@ func deltaTable(corner string, rows []labelled) forest {
 }
 
 func interval(d results.Delta) string { return signed(d.Low) + " to " + signed(d.High) }
+
+func winInterval(w *results.WinRate) string { return rate(w.Low) + " to " + rate(w.High) }
 
 func toneOf(v results.Verdict) tone {
 	return map[results.Verdict]tone{results.Better: good, results.Worse: bad}[v]

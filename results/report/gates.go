@@ -40,7 +40,7 @@ func gateEvidence(g results.GateResult) string {
 	case g.Delta != nil:
 		seen = fmt.Sprintf("%s %s (%s), n = %d", g.Delta.Name, signed(g.Delta.Delta), interval(*g.Delta), g.Delta.N)
 		if w := g.Delta.WinRate; w != nil {
-			seen = fmt.Sprintf("%s wins %s (%s to %s), n = %d; position decided %s", g.Delta.Name, rate(w.Rate), rate(w.Low), rate(w.High), g.Delta.N, rate(w.Position))
+			seen = fmt.Sprintf("%s wins %s (%s), n = %d; position decided %s", g.Delta.Name, rate(w.Rate), winInterval(w), g.Delta.N, rate(w.Position))
 		}
 		if g.Delta.N < stats.MinEpisodes {
 			seen += fmt.Sprintf("; it takes at least %d", stats.MinEpisodes)

@@ -88,7 +88,7 @@ func (m *markup) levelMap(arm results.ArmSummary) {
 	for i, g := range arm.Groups {
 		groups = append(groups, g.Field+" "+g.Value)
 		for _, l := range append([]results.Level{g.Overall}, g.Dimensions...) {
-			t := tile{dimension: l.Name, figure: value(l.Scale, l.Mean), interval: value(l.Scale, l.Low) + " to " + value(l.Scale, l.High), n: l.N}
+			t := tile{dimension: l.Name, figure: value(l.Scale, l.Mean), interval: levelInterval(l), n: l.N}
 			if l.Bounded() {
 				off := 2*(l.Mean-l.Min)/(l.Max-l.Min) - 1
 				t.way, t.heat = way(l.Better, off), math.Abs(off)

@@ -11,7 +11,11 @@ import (
 
 // levelText spells a mean with its interval; a rate becomes a percentage.
 func levelText(l results.Level) string {
-	return fmt.Sprintf("%s (%s to %s)", value(l.Scale, l.Mean), value(l.Scale, l.Low), value(l.Scale, l.High))
+	return fmt.Sprintf("%s (%s)", value(l.Scale, l.Mean), levelInterval(l))
+}
+
+func levelInterval(l results.Level) string {
+	return value(l.Scale, l.Low) + " to " + value(l.Scale, l.High)
 }
 
 func overallOf(a results.ArmSummary) (results.Level, bool) {
@@ -35,7 +39,7 @@ func newLevelTable(a results.ArmSummary) levelTable {
 		for _, e := range l.Worst {
 			worst = append(worst, e.Episode)
 		}
-		row := cells(rowLabel(l.Dimension), value(l.Scale, l.Mean), value(l.Scale, l.Low)+" to "+value(l.Scale, l.High), count(l.N), bar(l), strings.Join(worst, ", "))
+		row := cells(rowLabel(l.Dimension), value(l.Scale, l.Mean), levelInterval(l), count(l.N), bar(l), strings.Join(worst, ", "))
 		if l.Name == results.Overall {
 			row[0].tone = strong
 		}

@@ -38,7 +38,7 @@ func headline(e results.Entry) [][]cell {
 	if o := e.Overall; o != nil {
 		row := cells("", "delta", signed(o.Delta)+" ("+interval(*o)+")", count(o.N), string(o.Verdict), "", "")
 		if w := o.WinRate; w != nil {
-			row[1].value, row[2].value = "B wins", rate(w.Rate)+" ("+rate(w.Low)+" to "+rate(w.High)+")"
+			row[1].value, row[2].value = "B wins", rate(w.Rate)+" ("+winInterval(w)+")"
 		}
 		row[4].tone = toneOf(o.Verdict)
 		return [][]cell{row}

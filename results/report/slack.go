@@ -58,8 +58,8 @@ func scoreLines(r *results.Report) []string {
 	var lines []string
 	for _, a := range r.Arms {
 		if l, ok := overallOf(a); ok {
-			lines = append(lines, fmt.Sprintf("%s: overall %s out of %s (95%% interval %s to %s, %s).", a.Name, value(l.Scale, l.Mean),
-				value(l.Scale, l.Max), value(l.Scale, l.Low), value(l.Scale, l.High), results.Plural(l.N, "episode", "episodes")))
+			lines = append(lines, fmt.Sprintf("%s: overall %s out of %s (95%% interval %s, %s).", a.Name, value(l.Scale, l.Mean),
+				value(l.Scale, l.Max), levelInterval(l), results.Plural(l.N, "episode", "episodes")))
 		} else if a.Planned > 0 && a.Scored == 0 {
 			lines = append(lines, a.Name+": no score.")
 		}

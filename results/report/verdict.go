@@ -30,7 +30,7 @@ func verdict(c *results.Comparison) string {
 	figures := fmt.Sprintf("overall %s (95%% interval %s, %s)", signed(o.Delta), interval(*o), episodes)
 	difference := func(v float64) string { return "a difference of " + number(v) }
 	if w := o.WinRate; w != nil {
-		figures = fmt.Sprintf("%s's overall win rate is %s (95%% interval %s to %s, %s)", b, rate(w.Rate), rate(w.Low), rate(w.High), episodes)
+		figures = fmt.Sprintf("%s's overall win rate is %s (95%% interval %s, %s)", b, rate(w.Rate), winInterval(w), episodes)
 		difference = func(v float64) string { return "a win rate of " + rate(min((1+v)/2, 1)) }
 	}
 	switch {
