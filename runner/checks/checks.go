@@ -190,10 +190,7 @@ func quoted(texts ...string) string {
 	const most = 10
 	var parts []string
 	for _, text := range texts[:min(len(texts), most)] {
-		if runes := []rune(text); len(runes) > 80 {
-			text = string(runes[:79]) + "…"
-		}
-		parts = append(parts, fmt.Sprintf("%q", text))
+		parts = append(parts, fmt.Sprintf("%q", results.Clip(text, 80)))
 	}
 	if len(texts) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(texts)-most))

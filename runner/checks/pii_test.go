@@ -64,6 +64,9 @@ func FuzzPersonalData(f *testing.F) {
 	scorer := score.Spec{Type: "pii"}.MustBuild()
 	f.Fuzz(func(t *testing.T, text string) {
 		scores, err := scorer.Score(t.Context(), score.Input{Output: text})
+		if err != nil && strings.HasSuffix(err.Error(), "is empty") {
+			return // a report of retrieval without an answer
+		}
 		if err != nil || (scores[0].Value == 1) != (len(scores[0].Spans) > 0) {
 			t.Fatal(scores, err)
 		}
