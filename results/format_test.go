@@ -13,13 +13,9 @@ import (
 )
 
 // The archives in testdata/format1 stand for those that users keep: every release
-// must read them. This made one, in the repository's root:
-//
-//	go build -o exp ./cmd/exp
-//	./exp run outline_critique --offline --episodes 6 --by language --results results/testdata/format1
-//	cd results/testdata/format1/*/*
-//	jq '.options.dir = "." | del(.git)' manifest.json > m && mv m manifest.json
-//	rm report.html .lock .listing.json
+// must read them, and they never change. The real command made them offline: an
+// experiment with --below and --by, an audit of a list, and a suite with two
+// targets. Their manifests lost the working folder, and report.html was removed.
 func TestArchivesOfFormat1StayReadable(t *testing.T) {
 	root := filepath.Join("testdata", "format1")
 	entries, skipped, err := results.List(root, results.Filter{})

@@ -70,12 +70,13 @@ func (j *job) estimate(pool *providers.Pool) (*results.Estimate, error) {
 		if err != nil {
 			return nil, err
 		}
+		tokens := fieldTokens(e)
 		for _, a := range j.allArms() {
 			if a == j.selection {
-				a.estimate(n, e, 1)
+				a.estimate(n, e, tokens, 1)
 				est.Trials++
 			} else if i < est.Episodes {
-				a.estimate(n, e, j.Repeats)
+				a.estimate(n, e, tokens, j.Repeats)
 				est.Trials += j.Repeats
 			}
 		}
@@ -97,12 +98,20 @@ func (j *job) estimate(pool *providers.Pool) (*results.Estimate, error) {
 	return est, nil
 }
 
-// estimate takes each output to be as long as the stored one.
-func (a *arm) estimate(n needs, e dataset.Episode, repeats int) {
-	tokens := func(field string) int {
-		text, _ := e.Text(field) // a missing field adds nothing
-		return providers.EstimateTokens(text)
+// fieldTokens measures each field once, however many prompts use it.
+func fieldTokens(e dataset.Episode) func(field string) int {
+	known := map[string]int{}
+	return func(field string) int {
+		if _, ok := known[field]; !ok {
+			text, _ := e.Text(field) // a missing field adds nothing
+			known[field] = providers.EstimateTokens(text)
+		}
+		return known[field]
 	}
+}
+
+// estimate takes each output to be as long as the stored one.
+func (a *arm) estimate(n needs, e dataset.Episode, tokens func(field string) int, repeats int) {
 	stored, _ := e.Text(a.Stored)
 	output := cmp.Or(providers.EstimateTokens(stored), typicalOutput)
 	for _, s := range a.steps {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -88,6 +89,8 @@ func lack(raw string) string {
 		return "missing"
 	case raw == "null":
 		return "null"
+	case len(raw) > 2 && raw[1] > '"' && raw[1] < utf8.RuneSelf && raw[1] != '\\': // plainly not blank, without unquoting it all
+		return ""
 	case blank(textOf(raw)):
 		return "blank"
 	default:
