@@ -51,15 +51,15 @@ func TestPromptsRenderOnceWithObjectsAsJSON(t *testing.T) {
 func TestAPromptThatCannotBeFilledIsRefusedUpFront(t *testing.T) {
 	set, _ := episodes(t)
 	for source, want := range map[string]string{
-		"{{.txet}}":                         `no field "txet"`,
-		"{{.plan.y}}":                       `no entry for key "y"`,
-		"Answer {text} {{.id}}":             "write {{.text}}",
-		`{{index . "nope"}}`:                `no field "nope"`,
+		"{{.txet}}":                            `no field "txet"`,
+		"{{.plan.y}}":                          `no entry for key "y"`,
+		"Answer {text} {{.id}}":                "write {{.text}}",
+		`{{index . "nope"}}`:                   `no field "nope"`,
 		`{{define "preamble"}}x{{end}}{{.id}}`: "never uses it",
-		"{% if a %}{{.id}}{% endif %}":      "would be sent as it stands",
-		"Answer well.":                      "uses no field",
-		"{{.text":                           "p.md:1",
-		"caf\xe9 {{.text}}":                 "not UTF-8",
+		"{% if a %}{{.id}}{% endif %}":         "would be sent as it stands",
+		"Answer well.":                         "uses no field",
+		"{{.text":                              "p.md:1",
+		"caf\xe9 {{.text}}":                    "not UTF-8",
 	} {
 		tmpl, err := prompt.Parse("p.md", []byte(source))
 		if err == nil {
