@@ -38,8 +38,8 @@ const older = {
 };
 
 for (const attributes of [current, older, { 'http.route': '/ask' }]) {
-  const span = provider.getTracer('shop').startSpan('call', { attributes, startTime: [1800000000, 0] });
-  span.end([1800000000, 250e6]);
+  const span = provider.getTracer('shop').startSpan('call', { attributes, startTime: [1700000000, 0] });
+  span.end([1700000000, 250e6]);
   console.log(`${span.spanContext().traceId}-${span.spanContext().spanId}`);
 }
 await provider.shutdown();
