@@ -43,6 +43,7 @@ func init() {
 			Question string `json:"question"`
 		}
 		answer := online.Wrap(service, "support", func(context.Context, request) (string, error) { return args[2], nil })
+		var last string
 		for i := range n {
 			ctx, id := online.WithTraceID(context.Background())
 			text, err := answer(ctx, request{strings.ReplaceAll(args[1], "#", fmt.Sprint(i))})
@@ -50,10 +51,11 @@ func init() {
 				ts.Check(err)
 			}
 			fmt.Fprintln(ts.Stdout(), text)
-			if ts.Setenv("TRACE", id); len(args) > 3 {
+			if last = id; len(args) > 3 {
 				ts.Check(service.Feedback(ctx, id, 0, args[3]))
 			}
 		}
 		ts.Check(service.Close(context.Background()))
+		ts.Setenv("TRACE", last) // only now: the monitors read the environment
 	}
 }
