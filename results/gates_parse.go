@@ -26,7 +26,7 @@ func ParseGate(text string, arms []Arm) (Gate, error) {
 		g.Limit = Round(g.Limit / 100)
 	}
 	for _, a := range arms {
-		if dimension, ok := strings.CutPrefix(g.Dimension, a.Name+"."); ok {
+		if dimension, ok := strings.CutPrefix(g.Dimension, a.Name+"."); ok && dimension != "" {
 			g.Arm, g.Dimension = a.Name, dimension
 		}
 	}
