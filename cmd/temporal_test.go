@@ -122,7 +122,11 @@ func TestWorkersKeepTheirKeysTheBudgetAndTheirCode(t *testing.T) {
 	}
 
 	fails(3, "budget", append(run, "--max-cost", "0.2")...)
-	if cost := w.report("show", "latest").Get("usage.cost_usd").Num; cost > 0.2 || cost < 0.15 {
+	stopped := w.report("show", "latest")
+	if a, b := stopped.Get("arms.0.scored").Int(), stopped.Get("arms.1.scored").Int(); a > 2*b || b > 2*a {
+		t.Errorf("the budget went on %d trials of A and %d of B", a, b)
+	}
+	if cost := stopped.Get("usage.cost_usd").Num; cost > 0.2 || cost < 0.15 {
 		t.Errorf("$%g of a budget of $0.2 was spent", cost)
 	}
 	if r := w.keyless().report("resume", "latest", "--max-cost", "5"); r.Get("pairs").Int() != 40 || w.models.takeCalls() != 160 {
