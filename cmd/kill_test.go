@@ -41,10 +41,10 @@ func TestARunKilledFiftyTimesEndsLikeAnUnbrokenOne(t *testing.T) {
 	t.Parallel()
 	const concurrency = 2
 	run := []string{"run", "outline_critique", "--data", "d.jsonl", "--below", "4", "--repeats", "2", "--concurrency", "2"}
-	unbroken := newWorkspace(t, 240, "gain=1")
+	unbroken := newWorkspace(t, 420, "gain=1")
 	want := unbroken.report(run...)
 
-	w, rng := newWorkspace(t, 240, "gain=1", "latency=2ms"), rand.New(rand.NewPCG(4, 4))
+	w, rng := newWorkspace(t, 420, "gain=1", "latency=2ms"), rand.New(rand.NewPCG(4, 4))
 	var calls, kills int
 	for args := run; kills < 50; kills++ {
 		status, made := w.interruptAfter(1+rng.IntN(30), os.Kill, args...)
