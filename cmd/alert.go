@@ -25,7 +25,7 @@ func alertCommand() *cli.Command {
 }
 
 func alertRun(c *cli.Context) error {
-	if err := wantArgs(c, "RUN (an id, a prefix, a date or latest)"); err != nil {
+	if err := wantArgs(c, runArg); err != nil {
 		return err
 	}
 	archive, err := findRun(c, c.Args().First())

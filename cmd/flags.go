@@ -151,6 +151,9 @@ func resultsDir(c *cli.Context) (string, error) {
 	return runner.Relative(settings.ResultsDir()), nil
 }
 
+// runArg names the argument that findRun reads.
+const runArg = "RUN (an id, a prefix, a date or latest)"
+
 func findRun(c *cli.Context, ref string) (*results.Archive, error) {
 	dir, err := resultsDir(c)
 	if err != nil {

@@ -14,7 +14,7 @@ func rejudgeCommand() *cli.Command {
 		Flags: shared("rubric", "context", "model", "offline", "concurrency", "max-cost", "dry-run", "no-cache", "results", "format"),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
-			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
+			if err = errors.Join(wantArgs(c, runArg), err); err != nil {
 				return err
 			}
 			archive, err := findRun(c, c.Args().First())

@@ -87,7 +87,7 @@ func resumeCommand() *cli.Command {
 		Flags: append(shared("give-up", "max-cost", "concurrency", "temporal", "slack", "results", "format"), junitFlag()),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
-			if err = errors.Join(wantArgs(c, "RUN (an id, a prefix, a date or latest)"), err); err != nil {
+			if err = errors.Join(wantArgs(c, runArg), err); err != nil {
 				return err
 			}
 			archive, err := findRun(c, c.Args().First())

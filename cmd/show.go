@@ -24,7 +24,7 @@ func showCommand() *cli.Command {
 }
 
 func show(c *cli.Context) error {
-	if err := wantArgs(c, "RUN (an id, a prefix, a date or latest)"); err != nil {
+	if err := wantArgs(c, runArg); err != nil {
 		return err
 	}
 	archive, err := findRun(c, c.Args().First())

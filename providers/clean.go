@@ -120,3 +120,6 @@ func startsWithClosingTag(text string) bool {
 	}
 	return false
 }
+
+// Answer returns a model's text without its reasoning, or says that no answer is in it.
+func Answer(text string) (string, error) { return clean(text, false) }

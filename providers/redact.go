@@ -20,12 +20,20 @@ const (
 
 // Redact removes from s every key, URL password and URL query secret of the
 // built-in providers, the configured ones and those used so far.
-func (p *Pool) Redact(s string) string {
+func (p *Pool) Redact(s string) string { return p.redact(s, shortestSecret) }
+
+// RedactText is [Pool.Redact] for text that must stay whole, such as an output.
+// It leaves a short key alone, since that may be a plain word like "test".
+func (p *Pool) RedactText(s string) string { return p.redact(s, shortestKeyInReply) }
+
+func (p *Pool) redact(s string, shortest int) string {
 	p.mu.Lock()
 	secrets := p.secrets
 	p.mu.Unlock()
 	for _, secret := range secrets {
-		s = strings.ReplaceAll(s, secret, redacted)
+		if len(secret) >= shortest {
+			s = strings.ReplaceAll(s, secret, redacted)
+		}
 	}
 	return s
 }

@@ -115,13 +115,9 @@ type Past struct {
 func PastOf(archive *results.Archive) Past {
 	var began Options
 	_ = json.Unmarshal(archive.Manifest.Options, &began)
-	p := Past{Offline: began.Offline, Slack: began.Slack}
+	p := Past{Offline: began.Offline, Slack: began.Slack, Ended: finalReport(archive) != nil}
 	if _, err := os.Stat(began.Dir); err == nil {
 		p.Dir = began.Dir
-	}
-	if _, err := os.Stat(archive.Path(results.SummaryFile)); err == nil {
-		r, err := archive.Report()
-		p.Ended = err == nil && r.Status == results.Complete
 	}
 	return p
 }

@@ -21,15 +21,21 @@ const offlineNotice = "Offline: rule-based stand-ins wrote and judged, so this s
 func (j *job) manifest(ctx context.Context, pool *providers.Pool) (results.Manifest, error) {
 	m := j.describe()
 	m.Token, m.Git = rand.Text(), gitState(ctx, j.Dir)
-	for _, model := range j.models {
-		pool.Knows(model.Provider) // so that it learns the key of a provider named only in the environment
-	}
+	options, err := j.archivedOptions(pool) // before the command, so that the pool knows every key
+	m.Options = options
 	for _, word := range j.Command {
 		m.Command = append(m.Command, pool.RedactText(word))
 	}
-	options, err := json.Marshal(j.Options)
-	m.Options = json.RawMessage(pool.RedactText(string(options)))
 	return m, err
+}
+
+// archivedOptions is the options as JSON, without keys.
+func (j *job) archivedOptions(pool *providers.Pool) (json.RawMessage, error) {
+	for _, model := range j.models {
+		pool.Knows(model.Provider) // so that it learns the key of a provider named only in the environment
+	}
+	options, err := json.Marshal(j.Options)
+	return json.RawMessage(pool.RedactText(string(options))), err
 }
 
 func (j *job) describe() results.Manifest {

@@ -15,13 +15,11 @@ import (
 )
 
 // Resume finishes a run with the options that it began with. Of o, only the
-// Session and GiveUp count, and MaxCost, Concurrency and Temporal where they are set. It returns
-// as [Run] does; a run that is already complete just gives its report.
+// Session and GiveUp count, and MaxCost, Concurrency and Temporal where they are
+// set. It returns as [Run] does; a run that is complete just gives its report.
 func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.Report, error) {
-	if _, err := os.Stat(archive.Path(results.SummaryFile)); err == nil {
-		if r, err := archive.Report(); err == nil && r.Status == results.Complete {
-			return r, nil
-		}
+	if r := finalReport(archive); r != nil {
+		return r, nil
 	}
 	if archive.Manifest.Kind == results.Traces {
 		return nil, fmt.Errorf("%s holds production traces, and is no run to resume", archive.Manifest.ID)
@@ -43,16 +41,28 @@ func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.
 				archive.Manifest.ID, strings.Join(changed, ", "))
 		}
 		pool := providers.NewPool(j.poolConfig())
-		now, err := j.manifest(ctx, pool)
+		options, err := j.archivedOptions(pool)
 		if err != nil {
 			return nil, err
 		}
-		archive.Manifest.Options = now.Options // a new cap holds for later resumes too
+		archive.Manifest.Options = options // a new cap holds for later resumes too
 		if err := j.ready(ctx, pool, archive.Manifest); err != nil {
 			return nil, err
 		}
 		return j.execute(ctx, archive)
 	})
+}
+
+// finalReport is the report of a complete run, and nil for any other.
+func finalReport(archive *results.Archive) *results.Report {
+	if _, err := os.Stat(archive.Path(results.SummaryFile)); err != nil {
+		return nil
+	}
+	r, err := archive.Report()
+	if err != nil || r.Status != results.Complete {
+		return nil
+	}
+	return r
 }
 
 // changes names the inputs that differ from those that the run began with.

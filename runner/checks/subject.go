@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -25,11 +26,11 @@ type input struct {
 
 var (
 	question = input{
-		what: "question", names: []string{"input", "user_input", "question", "query"},
+		what: "question", names: fieldname.Input,
 		within: []string{"inputs"}, last: []string{"inputs"},
 	}
 	reference = input{
-		what: "reference", names: []string{"reference", "reference_answer", "ground_truth", "expected_output", "expected_answer"},
+		what: "reference", names: fieldname.Reference,
 		within: []string{"outputs"}, last: []string{"outputs.answer", "outputs.output", "outputs.response"},
 	}
 	relevantIDs  = input{what: "ids of relevant contexts", names: []string{"reference_context_ids"}, within: []string{"outputs", "inputs"}}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/golden"
 )
@@ -126,7 +127,7 @@ func check(spec score.Spec, source string) golden.Check {
 
 func comparesWithReference(c golden.Check) bool {
 	kind := strings.TrimPrefix(fold(c.Type), "not_")
-	return slices.Contains(referenceNames, fold(c.Field)) || c.Value == "" && c.Field == "" && (kind == "similar" || kind == "matches_reference")
+	return slices.Contains(fieldname.Reference, fold(c.Field)) || c.Value == "" && c.Field == "" && (kind == "similar" || kind == "matches_reference")
 }
 
 // blank reports whether a value says nothing, as an empty cell does.

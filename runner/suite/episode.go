@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/golden"
 )
@@ -58,7 +59,7 @@ func episode(c *golden.Case) (dataset.Episode, error) {
 func question(e dataset.Episode) (dataset.Episode, error) {
 	var fields []golden.Field
 	for _, m := range parseRecord(string(e.JSON())) {
-		expected := slices.Contains(checkKeys, m.key) || slices.Contains(referenceNames, m.key) || m.key == "outputs" ||
+		expected := slices.Contains(checkKeys, m.key) || slices.Contains(fieldname.Reference, m.key) || m.key == "outputs" ||
 			strings.HasPrefix(m.key, "reference_") || strings.HasPrefix(m.key, "expected_")
 		if !expected {
 			fields = append(fields, m.Field)

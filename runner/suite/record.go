@@ -15,15 +15,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/golden"
-)
-
-// The names that datasets, Ragas's among them, have for a case's input and reference.
-var (
-	inputNames     = []string{"input", "user_input", "question", "query"}
-	referenceNames = []string{"reference", "reference_answer", "ground_truth", "expected_output", "expected_answer"}
 )
 
 // readRecords reads cases from a dataset, in which any field that is no key of a case is a var.
@@ -128,17 +123,17 @@ func (r record) chief(keys ...string) score.Value {
 	return score.Value(object(fields))
 }
 
-func (r record) isLangSmith() bool { return r.get(inputNames...) == "" }
+func (r record) isLangSmith() bool { return r.get(fieldname.Input...) == "" }
 
 func (r record) written(e dataset.Episode, problems *golden.Problems) *writtenCase {
-	c := &writtenCase{ID: e.ID, Description: r.get("description"), Input: r.get(inputNames...), Reference: r.get(referenceNames...)}
+	c := &writtenCase{ID: e.ID, Description: r.get("description"), Input: r.get(fieldname.Input...), Reference: r.get(fieldname.Reference...)}
 	if r.isLangSmith() {
 		outputs := r.nested("outputs", "output_")
 		r = slices.Concat(r, outputs)
 		outputs = slices.DeleteFunc(outputs, func(m member) bool { return m.key != "reference" && slices.Contains(checkKeys, m.key) })
 		// All the inputs are the task, apart from what only checks read.
 		c.Input = slices.DeleteFunc(r.nested("inputs", "input_"), func(m member) bool { return strings.Contains(m.key, "context") }).chief()
-		c.Reference = cmp.Or(c.Reference, outputs.chief(append([]string{"answer", "output", "response"}, referenceNames...)...))
+		c.Reference = cmp.Or(c.Reference, outputs.chief(append([]string{"answer", "output", "response"}, fieldname.Reference...)...))
 	}
 	c.Behavior = gjson.Parse(string(r.get("expected_behavior", "expected_behaviour"))).String()
 	list := func(key string) score.Value {
