@@ -81,6 +81,8 @@ func sharedFlag(name string) cli.Flag {
 		return list("exit 1 unless `CONDITION` holds: 'overall>=3.5', 'hallucination<=5%', no-regression")
 	case "baseline":
 		return text("hold no-regression against this archived `RUN`")
+	case "label":
+		return text("note this `TEXT` on the run, for exp list and exp trend")
 	case "results":
 		return text("the folder `DIR` of archives (default: results)")
 	case "give-up":
@@ -98,7 +100,7 @@ func sharedFlag(name string) cli.Flag {
 // engineFlags are the flags of every command that starts a run, after its own.
 func engineFlags(own ...string) []cli.Flag {
 	return shared(append(own, "episodes", "where", "by", "repeats", "seed", "model", "offline",
-		"concurrency", "max-cost", "dry-run", "no-cache", "slack", "results", "format")...)
+		"concurrency", "max-cost", "dry-run", "no-cache", "label", "slack", "results", "format")...)
 }
 
 // options reads the shared flags; those that a command lacks stay zero.
@@ -113,7 +115,7 @@ func options(c *cli.Context) (runner.Options, error) {
 		return runner.Options{}, errors.New("--effect and --like plan a run; add --dry-run")
 	}
 	o := runner.Options{
-		Data: c.String("data"), Stage: c.String("stage"), Rubric: c.String("rubric"), Context: c.StringSlice("context"),
+		Label: c.String("label"), Data: c.String("data"), Stage: c.String("stage"), Rubric: c.String("rubric"), Context: c.StringSlice("context"),
 		Through: c.String("through"), Episodes: c.Int("episodes"), Where: c.StringSlice("where"), By: c.StringSlice("by"),
 		Repeats: c.Int("repeats"), Seed: c.Uint64("seed"), Models: c.StringSlice("model"), Offline: c.Bool("offline"),
 		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),

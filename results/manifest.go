@@ -46,6 +46,7 @@ type Manifest struct {
 	// Token is unique across projects; the cache notes it beside what the run paid for.
 	Token   string    `json:"token"`
 	Name    string    `json:"name"`
+	Label   string    `json:"label,omitempty"`
 	Kind    Kind      `json:"kind"`
 	Started time.Time `json:"started"`
 	Command []string  `json:"command,omitempty"`

@@ -24,6 +24,7 @@ type Report struct {
 	Format  int       `json:"format"`
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
+	Label   string    `json:"label,omitempty"`
 	Kind    Kind      `json:"kind"`
 	Status  Status    `json:"status"`
 	Started time.Time `json:"started,omitzero"`
@@ -101,7 +102,7 @@ type Stopping struct {
 // Report summarises the trials so far.
 func (t *Tally) Report() *Report {
 	m := t.Manifest
-	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Questions: m.Questions, Status: Complete}
+	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Label: m.Label, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Questions: m.Questions, Status: Complete}
 	main, _ := m.MainContrast()
 	for _, c := range m.Contrasts {
 		comparison := t.compare(c)

@@ -62,7 +62,7 @@ func (j *job) archivedOptions() (_ json.RawMessage, err error) {
 
 func (j *job) describe() results.Manifest {
 	m := results.Manifest{
-		Name: j.opts.Name, Kind: cmp.Or(j.plan.Kind, j.opts.Kind), Questions: j.plan.Questions, Started: time.Now(),
+		Name: j.opts.Name, Label: j.redactor()(j.opts.Label), Kind: cmp.Or(j.plan.Kind, j.opts.Kind), Questions: j.plan.Questions, Started: time.Now(),
 		Dataset: j.inputs.Identity, Seed: j.opts.Seed, Repeats: j.opts.Repeats, By: j.by, Below: j.opts.Below, Margin: j.opts.Margin, Gates: j.gates,
 		Arms: j.describeArms(), Contrasts: j.plan.Contrasts, Models: map[string]results.Model{}, Inputs: j.inputs.Texts,
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	// Kind defaults to an experiment, and Name is then the experiment's.
 	Kind results.Kind `json:"kind"`
 	Name string       `json:"name"`
+	// Label is the user's own note on the run, for lists and trends.
+	Label string `json:"label,omitempty"`
 	// Dir is where relative paths start and exp.yaml is looked for.
 	Dir string `json:"dir"`
 	// Data is a path, or "-" for Stdin.
