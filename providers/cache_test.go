@@ -32,7 +32,7 @@ func TestTheCacheKeyIsTheWholeRequestAndTheDraw(t *testing.T) {
 			func(r *Request) { r.Prompt += "!" },
 			func(r *Request) { r.System = "Be brief." },
 			func(r *Request) { r.System, r.Prompt = "Hel", "lo." },
-			func(r *Request) { r.Messages = []Message{{"user", "Hi."}} },
+			func(r *Request) { r.Messages = []Message{{Role: "user", Content: "Hi."}} },
 			func(r *Request) { r.Schema = []byte(schema) },
 			func(r *Request) { r.Model.Name = "other" },
 			func(r *Request) { r.Model.Temperature = new(0.0) },

@@ -59,7 +59,7 @@ func compose(req Request, q quirks) outgoing {
 	if out.messages[0].Role == "system" {
 		out.messages[0].Content = out.askForJSON(out.messages[0].Content, string(req.Schema), q.format)
 	} else if system := out.askForJSON("", string(req.Schema), q.format); system != "" {
-		out.messages = slices.Insert(out.messages, 0, Message{"system", system})
+		out.messages = slices.Insert(out.messages, 0, Message{Role: "system", Content: system})
 	}
 	return out
 }

@@ -94,7 +94,7 @@ func TestASchemaGoesAsStrictlyAsTheServiceAllowsAndInItsOwnOrder(t *testing.T) {
 func TestMessagesGoBetweenSystemAndPrompt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, last := overhear(t)
-		must(t, r.pool(Config{}), Request{Model: model("deepseek"), System: "1", Messages: []Message{{"user", "2"}, {"assistant", "3"}}, Prompt: "4"})
+		must(t, r.pool(Config{}), Request{Model: model("deepseek"), System: "1", Messages: []Message{{Role: "user", Content: "2"}, {Role: "assistant", Content: "3"}}, Prompt: "4"})
 		if got := gjson.Get(last.Body, "messages.#.content").Raw; got != `["1","2","3","4"]` {
 			t.Error(got)
 		}

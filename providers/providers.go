@@ -25,6 +25,13 @@ type Request struct {
 	// Schema asks for a JSON object, as strictly as the service allows.
 	Schema json.RawMessage
 	Embed  []string
+	// Tools is an array of the functions that the model may call, in the form
+	// of OpenAI's chat API or in the flat one of its Responses API.
+	Tools json.RawMessage
+	// Body holds further members of the request's body, such as top_p or tool_choice.
+	Body map[string]json.RawMessage
+	// Responses asks for OpenAI's Responses API, even where the model has no need of it.
+	Responses bool
 
 	// Draw tells apart requests that are alike but must be answered
 	// independently. It is part of the cache key and is never sent.
@@ -46,27 +53,42 @@ type Request struct {
 func (r Request) Chat() []Message {
 	chat := make([]Message, 0, len(r.Messages)+2)
 	if r.System != "" {
-		chat = append(chat, Message{"system", r.System})
+		chat = append(chat, Message{Role: "system", Content: r.System})
 	}
 	chat = append(chat, r.Messages...)
 	if r.Prompt != "" || len(r.Messages) == 0 {
-		chat = append(chat, Message{"user", r.Prompt})
+		chat = append(chat, Message{Role: "user", Content: r.Prompt})
 	}
 	return chat
 }
 
 // A Message is one turn of a chat.
 type Message struct {
-	Role    string `json:"role"` // "system", "user" or "assistant"
+	Role    string `json:"role"` // "system", "user", "assistant" or "tool"
 	Content string `json:"content"`
+	// ToolCalls is an assistant's array of calls, in the form of OpenAI's chat API.
+	ToolCalls json.RawMessage `json:"tool_calls,omitempty"`
+	// ToolCallID names the call that a tool's message answers.
+	ToolCallID string `json:"tool_call_id,omitempty"`
+	// Native is what a service wants back with an assistant's turn. Only this package reads it.
+	Native json.RawMessage `json:"native,omitempty"`
 }
 
 // A Reply is the accepted answer and the calls that it took.
 type Reply struct {
 	// Text has no reasoning in it and, for a request with a Schema, no fence.
-	Text    string
-	Vectors [][]float32
-	Calls   []Call
+	Text string
+	// ToolCalls is as in [Message]. With it, Text may be empty.
+	ToolCalls json.RawMessage
+	Vectors   [][]float32
+	Calls     []Call
+
+	native json.RawMessage
+}
+
+// Message returns the reply as the assistant's turn of a chat that goes on.
+func (r Reply) Message() Message {
+	return Message{Role: "assistant", Content: r.Text, ToolCalls: r.ToolCalls, Native: r.native}
 }
 
 // A Call is one answer from a service, accepted or not.

@@ -90,7 +90,7 @@ func (c *Caller) count(role string, chat []providers.Message, embed []string) in
 	hash.SetSeed(questionSeed)
 	maphash.WriteComparable(&hash, role)
 	for _, m := range chat {
-		maphash.WriteComparable(&hash, m)
+		maphash.WriteComparable(&hash, [...]string{m.Role, m.Content, string(m.ToolCalls), m.ToolCallID})
 	}
 	for _, text := range embed {
 		maphash.WriteComparable(&hash, text)
