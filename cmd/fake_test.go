@@ -20,7 +20,8 @@ import (
 )
 
 // fakeModels plays every model. As a writer it repeats the "quality=N" of its
-// prompt, and as a judge it gives that level. Its settings:
+// prompt, and as a judge it gives that level. Given tools, it makes the calls
+// that the prompt marks, as in call:get_weather{"city":"Oslo"}. Its settings:
 //
 //	gain=P      the writer adds 1 to the quality, with probability P
 //	noise=P     the judge is one level off, with probability P
@@ -98,6 +99,7 @@ func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 		Text:  f.reply(req.Prompt, gjson.Get(req.Schema, "properties")),
 		Usage: providertest.Usage{Input: 1000, Output: 100},
 	}
+	reply.ToolCalls = req.MarkedCalls()
 	reply.Fault = providertest.Fault(strings.ReplaceAll(f.settings["fault"], "_", " "))
 	switch {
 	case req.Schema == "" && f.number("cut") > 0 && f.chance("cut"):

@@ -41,6 +41,9 @@ type entryHeader struct {
 	Time    time.Time `json:"time,omitzero"`
 	Calls   []Call    `json:"calls"`
 	Failure *Error    `json:"failure,omitempty"`
+	// ToolCalls and Native are the reply's.
+	ToolCalls json.RawMessage `json:"tool_calls,omitempty"`
+	Native    json.RawMessage `json:"native,omitempty"`
 	// Width is the length of each vector, and 0 for text.
 	Width int `json:"width,omitempty"`
 }
@@ -115,7 +118,7 @@ func (c cache) put(key string, e entry) error {
 }
 
 func (e entry) encode() ([]byte, error) {
-	header := entryHeader{Payer: e.payer, Time: e.time, Calls: e.reply.Calls, Failure: e.failure}
+	header := entryHeader{Payer: e.payer, Time: e.time, Calls: e.reply.Calls, Failure: e.failure, ToolCalls: e.reply.ToolCalls, Native: e.reply.native}
 	if len(e.reply.Vectors) > 0 {
 		header.Width = len(e.reply.Vectors[0])
 	}
@@ -143,7 +146,7 @@ func decodeEntry(data []byte) (entry, bool) {
 	if json.Unmarshal(line, &header) != nil {
 		return entry{}, false
 	}
-	e := entry{header.Payer, header.Time, Reply{Calls: header.Calls}, header.Failure}
+	e := entry{header.Payer, header.Time, Reply{Calls: header.Calls, ToolCalls: header.ToolCalls, native: header.Native}, header.Failure}
 	if header.Width <= 0 {
 		e.reply.Text = string(body)
 		return e, true

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // Call implements [Client].
@@ -24,10 +22,10 @@ func (p *Pool) Call(ctx context.Context, req Request) (Reply, error) {
 	if req.Embed != nil {
 		return p.embed(ctx, s, req)
 	}
-	if len(req.Schema) > 0 && !gjson.ValidBytes(req.Schema) {
-		return Reply{}, &Error{BadRequest, "the schema is not valid JSON"}
+	if err := req.Check(); err != nil {
+		return Reply{}, &Error{BadRequest, err.Error()}
 	}
-	return p.cached(ctx, s, req)
+	return p.cached(ctx, s, req.tidy())
 }
 
 // cached answers from the cache, or asks and keeps the outcome.
@@ -65,7 +63,7 @@ func (p *Pool) cached(ctx context.Context, s *service, req Request) (Reply, erro
 // answers reports whether a cache entry may stand in for asking.
 func (p *Pool) answers(e entry, req Request) bool {
 	switch {
-	case e.failure == nil && req.accept(e.reply.Text) != nil:
+	case e.failure == nil && e.reply.ToolCalls == nil && req.accept(e.reply.Text) != nil:
 		return false
 	case p.paidFor(e):
 		req.Reuse.Since = time.Time{} // a resume never pays twice for age alone

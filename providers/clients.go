@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -21,10 +22,14 @@ var errNoChoice = errors.New("no choices")
 // An answer is a reply as a client library decoded it.
 type answer struct {
 	served, text, refusal, finish string
+	toolCalls, native             json.RawMessage
 	vectors                       [][]float32
 	tokens                        Tokens
 	latency                       time.Duration
 }
+
+// said is all that the model wrote.
+func (a answer) said() string { return a.text + string(a.toolCalls) }
 
 // send makes a request with the service's key, or its token.
 func (s *service) send(ctx context.Context, out outgoing) (*tap, answer, failure) {
@@ -36,29 +41,46 @@ func (s *service) send(ctx context.Context, out outgoing) (*tap, answer, failure
 
 func (s *service) sendWith(ctx context.Context, key string, out outgoing) (*tap, answer, failure) {
 	t := &tap{service: s, key: key, extra: out.extra()}
+	if out.turns != nil {
+		t.whole = out.body()
+	}
 	start := time.Now()
 	a, err := callLibrary(ctx, t, out)
 	var f failure
-	if t.status == http.StatusBadRequest && gjson.GetBytes(t.body, "error.code").Str == "json_validate_failed" {
+	if t.status == http.StatusBadRequest && failedGenerations[gjson.GetBytes(t.body, "error.code").Str] != "" {
 		a = failedGeneration(t.body)
 	} else {
 		f = diagnose(t, err)
 	}
+	if pointsToResponses(out, t.status, f.complaint) {
+		f.cause = wrongAPI
+	}
 	a.latency = time.Since(start)
-	a.tokens = readUsage(gjson.GetBytes(t.body, "usage"))
+	usage := gjson.GetBytes(t.body, "usage")
+	if out.responses {
+		usage = gjson.Parse(chatCounts.Replace(usage.Raw))
+	}
+	a.tokens = readUsage(usage)
 	if len(key) >= shortestKeyInReply {
 		a.text = strings.ReplaceAll(a.text, key, redacted)
+		a.toolCalls = bytes.ReplaceAll(a.toolCalls, []byte(key), []byte(redacted))
+		a.native = bytes.ReplaceAll(a.native, []byte(key), []byte(redacted))
 	}
 	return t, a, f
 }
 
-// failedGeneration reads Groq's 400 for a reply that misses its schema. The fault is the model's, not the request's.
+var failedGenerations = map[string]string{
+	"json_validate_failed": "the service found that its JSON does not fit the schema",
+	"tool_use_failed":      "the service found that its tool call does not fit the tools",
+}
+
+// failedGeneration reads Groq's 400 for a reply that misses its schema or its tools. The fault is the model's, not the request's.
 func failedGeneration(body []byte) answer {
 	text := gjson.GetBytes(body, "error.failed_generation").Str
 	if text == "" || strings.HasPrefix(text, "max completion tokens reached") {
 		return answer{finish: "length"}
 	}
-	return answer{text: text, finish: "the service found that its JSON does not fit the schema"}
+	return answer{text: text, finish: failedGenerations[gjson.GetBytes(body, "error.code").Str]}
 }
 
 // callLibrary makes one request through the client library of the tap's service.
@@ -66,10 +88,23 @@ func callLibrary(ctx context.Context, t *tap, out outgoing) (answer, error) {
 	switch {
 	case out.embed != nil:
 		return embedOpenAI(ctx, t, out)
-	case out.provider == "deepseek":
-		return chatDeepSeek(ctx, t, out)
+	case out.responses:
+		return respondOpenAI(ctx, t, out)
 	}
-	return chatOpenAI(ctx, t, out)
+	chat := chatOpenAI
+	if out.provider == "deepseek" {
+		chat = chatDeepSeek
+	}
+	a, err := chat(ctx, t, out)
+	if out.tools == nil || !t.hasJSON() {
+		return a, err
+	}
+	// Neither library reads arguments that come as an object.
+	if choice := gjson.GetBytes(t.body, "choices.0"); err != nil && choice.Get("message.tool_calls.0").Exists() {
+		a, err = answer{served: gjson.GetBytes(t.body, "model").Str, text: choice.Get("message.content").Str, finish: choice.Get("finish_reason").Str}, nil
+	}
+	a.readTurn(t.body, out)
+	return a, err
 }
 
 func openAIClient(t *tap) *openai.Client {

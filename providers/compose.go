@@ -10,11 +10,19 @@ import (
 // An outgoing is a request in one service's dialect.
 type outgoing struct {
 	provider string
+	model    string // as the user wrote it, with the provider
 	settings settings
 	// schema goes into the response format. It is empty when only the prompt describes it.
 	schema   string
 	messages []Message
 	embed    []string
+
+	// turns is the messages as JSON. It is nil for a plain chat, which has none of what follows either.
+	turns, tools json.RawMessage
+	members      object // the user's own
+	responses    bool
+	// encrypted asks the Responses API for reasoning in a form that can be sent back.
+	encrypted bool
 }
 
 // settings are the parameters of a request, under their names on the wire.
@@ -44,7 +52,7 @@ func (s settings) json() json.RawMessage {
 // compose writes req as its service takes it, less what the model is known to refuse.
 func compose(req Request, q quirks) outgoing {
 	m := req.Model
-	out := outgoing{provider: m.Provider, settings: settings{Model: m.Name}, embed: req.Embed}
+	out := outgoing{provider: m.Provider, model: m.String(), settings: settings{Model: m.Name}, embed: req.Embed}
 	if req.Embed != nil {
 		return out
 	}
@@ -53,15 +61,31 @@ func compose(req Request, q quirks) outgoing {
 		out.settings.Model = withPublisher(m.Name)
 	}
 	out.messages = req.Chat()
-	if len(req.Schema) == 0 {
-		return out
+	if len(req.Schema) > 0 {
+		out.addSchema(string(req.Schema), q.format)
 	}
-	if out.messages[0].Role == "system" {
-		out.messages[0].Content = out.askForJSON(out.messages[0].Content, string(req.Schema), q.format)
-	} else if system := out.askForJSON("", string(req.Schema), q.format); system != "" {
-		out.messages = slices.Insert(out.messages, 0, Message{Role: "system", Content: system})
+	route := max(q.route, routeOf(m.Provider, m.Name, out.settings.Effort))
+	out.responses = req.Responses || route == allInResponses || route == toolsInResponses && req.Tools != nil
+	out.tools, out.members = spellTools(req.Tools, out.responses), req.Body
+	switch {
+	case out.responses:
+		out.turns, out.encrypted = out.inputItems(), !q.noEncryption && !hasPrefix(m.Name, "gpt-3", "gpt-4")
+	case out.usesTools() || len(out.members) > 0:
+		out.turns = out.chatMessages()
 	}
 	return out
+}
+
+func (o outgoing) usesTools() bool {
+	return o.tools != nil || slices.ContainsFunc(o.messages, Message.usesTools)
+}
+
+func (o *outgoing) addSchema(schema string, f format) {
+	if o.messages[0].Role == "system" {
+		o.messages[0].Content = o.askForJSON(o.messages[0].Content, schema, f)
+	} else if system := o.askForJSON("", schema, f); system != "" {
+		o.messages = slices.Insert(o.messages, 0, Message{Role: "system", Content: system})
+	}
 }
 
 // askForJSON sets the strictest format left, and returns the system message to go with it.
@@ -98,7 +122,7 @@ func (o outgoing) extra() string {
 	s.Model = ""
 	if o.schema != "" {
 		s.Format = typed{}
-		members = `,"response_format":{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":` + o.schema + `}}`
+		members = `,"response_format":` + strictFormat(o.schema)
 	}
 	if object := s.json(); len(object) > len("{}") {
 		members = "," + string(object[1:len(object)-1]) + members
@@ -106,8 +130,15 @@ func (o outgoing) extra() string {
 	return members
 }
 
+func strictFormat(schema string) string {
+	return `{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":` + schema + `}}`
+}
+
 // digest hashes all that is sent.
 func (o outgoing) digest() string {
+	if o.turns != nil {
+		return digest(o.provider, string(o.body()))
+	}
 	parts := []string{o.provider, string(o.settings.json()), o.schema, strconv.Itoa(len(o.embed))}
 	for _, m := range o.messages {
 		parts = append(parts, m.Role, m.Content)
@@ -118,9 +149,9 @@ func (o outgoing) digest() string {
 // size estimates the input tokens.
 func (o outgoing) size() int {
 	const perMessage = 4
-	n := EstimateTokens(o.schema)
+	n := EstimateTokens(o.schema) + EstimateTokens(string(o.tools)) + EstimateTokens(string(o.members["response_format"]))
 	for _, m := range o.messages {
-		n += perMessage + EstimateTokens(m.Content)
+		n += perMessage + EstimateTokens(m.Content) + EstimateTokens(string(m.ToolCalls))
 	}
 	for _, text := range o.embed {
 		n += EstimateTokens(text)

@@ -25,6 +25,7 @@ const (
 	overRate                 // the request is larger than the account may send in a minute
 	filtered                 // the service's policy forbids the request's text
 	fatal                    // no request will work
+	wrongAPI                 // the request must go to the Responses API
 	throttled                // too many requests for now
 	faulty                   // the service or the connection broke
 	unreachable              // no connection was made

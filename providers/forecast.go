@@ -45,7 +45,7 @@ func (f *forecast) observe(req Request, a attempt) {
 	if a.tokens.prompt() > 0 {
 		f.preambles[model] = max(f.preambles[model], a.tokens.prompt()-a.sent.bytes())
 	} else {
-		length = EstimateTokens(a.text)
+		length = EstimateTokens(a.said())
 	}
 	if a.cause == answered && !a.cutByBudget() && req.Step != probeStep {
 		f.addReply(req.Step, model, length)
@@ -110,14 +110,17 @@ func (f *forecast) mostInput(m Model, sent outgoing) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	preamble, seen := f.preambles[m.String()]
-	if !seen {
-		preamble = unseenPreamble
+	if !seen || sent.tools != nil { // tools bring instructions of the service's own
+		preamble += unseenPreamble
 	}
 	return sent.bytes() + preamble + slack
 }
 
 // bytes counts all the text that is sent.
 func (o outgoing) bytes() int {
+	if o.turns != nil {
+		return len(o.body())
+	}
 	n := len(o.schema)
 	for _, m := range o.messages {
 		n += len(m.Role) + len(m.Content)

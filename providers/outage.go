@@ -30,7 +30,10 @@ type outage struct {
 
 // smallLike returns a request of the same form that is too small to be at fault, or to cost much.
 func smallLike(failed Request) *Request {
-	req := Request{Model: failed.Model, Prompt: "Reply with OK.", Schema: failed.Schema}
+	req := Request{Model: failed.Model, Prompt: "Reply with OK.", Schema: failed.Schema, Tools: failed.Tools, Body: failed.Body, Responses: failed.Responses}
+	if failed.setsJSONFormat() { // which some services take only with that word
+		req.Prompt = "Reply with OK, in JSON."
+	}
 	if failed.Embed != nil {
 		req.Embed = []string{"OK"}
 	}

@@ -43,7 +43,7 @@ type Request struct {
 	// KeepFailure replays a bad reply from the cache like any other. Without it,
 	// each rerun would draw again until no failure is left.
 	KeepFailure bool
-	// Accept vets a complete reply.
+	// Accept vets a complete reply that calls no tool.
 	Accept func(text string) error
 	// AskAgain allows one more try after a bad reply.
 	AskAgain bool

@@ -10,6 +10,9 @@ type quirks struct {
 	otherMaxField bool
 	effort        effortRange
 	format        format
+	route         route
+	// noEncryption is for a model that has no reasoning to encrypt.
+	noEncryption bool
 	// publisher puts google/ before Gemini's names. It is known from the endpoint, not learnt.
 	publisher bool
 }
@@ -55,6 +58,12 @@ func (q quirks) relax(sent outgoing, complaint string) (quirks, string) {
 	vague := strings.Contains(complaint, noRoute)
 	about := func(words ...string) bool { return vague || containsAny(complaint, words...) }
 	switch {
+	case sent.encrypted && strings.Contains(complaint, "encrypted content is not supported"):
+		q.noEncryption = true
+		return q, "request for encrypted reasoning"
+	case sent.blamed(complaint) != nil, sent.usesTools() && containsAny(complaint, "tool", "function", "reasoning_content", "signature"),
+		sent.responses && containsAny(complaint, "item", "encrypted") && !strings.Contains(complaint, "schema"):
+		return q, "" // its other words would have the wrong setting changed
 	case s.Temperature != nil && about("temperature"):
 		q.noTemperature = true
 		return q, "temperature"
@@ -71,7 +80,7 @@ func (q quirks) relax(sent outgoing, complaint string) (quirks, string) {
 	case strings.Contains(sent.schema, `"maxLength"`) && q.format < portableSchema && containsAny(complaint, "maxlength", "grammar"):
 		q.format = portableSchema
 		return q, "schema's maxLength"
-	case s.Format.Type != "" && about("response_format", "response format", "schema", "json_object", "json mode", "structured output"):
+	case s.Format.Type != "" && about("response_format", "text.format", "response format", "schema", "json_object", "json mode", "structured output"):
 		q.format = anyObject
 		if sent.schema == "" {
 			q.format = promptOnly
@@ -87,6 +96,8 @@ func (q quirks) merge(other quirks) quirks {
 		otherMaxField: q.otherMaxField || other.otherMaxField,
 		effort:        max(q.effort, other.effort),
 		format:        max(q.format, other.format),
+		route:         max(q.route, other.route),
+		noEncryption:  q.noEncryption || other.noEncryption,
 	}
 }
 

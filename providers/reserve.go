@@ -84,6 +84,9 @@ func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent outgoi
 		if replies.seen == 0 {
 			least = lowestLimit
 		}
+		if sent.responses {
+			least = max(least, lowestResponsesLimit)
+		}
 		return Claim{
 			Want:   worst.cost(lowest(want, ceiling, limits.atMost)),
 			Least:  worst.cost(lowest(least, ceiling, limits.atMost)),

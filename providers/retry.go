@@ -1,8 +1,11 @@
 package providers
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -79,8 +82,9 @@ func (r *retrier) conclude(a attempt) (Reply, error) {
 	}
 	if err == nil {
 		r.reply.Text, r.reply.Vectors = text, a.vectors
+		r.reply.ToolCalls, r.reply.native = a.toolCalls, a.native
 	} else {
-		a.call.Rejected, a.call.Text = r.pool.brief(err.Error()), a.text
+		a.call.Rejected, a.call.Text = r.pool.brief(err.Error()), a.said()
 		err = r.fail(kind, a.call.Rejected)
 	}
 	a.call.Redrawn = a.tokens.prompt() > 0 && a.tokens.produced() < r.limits.cutAt
@@ -104,6 +108,13 @@ func (r *retrier) afterFailure(ctx context.Context, a attempt) error {
 		return r.halt(a.message)
 	case filtered:
 		return r.fail(Refused, a.message)
+	case wrongAPI:
+		route := allInResponses
+		if a.sent.tools != nil {
+			route = toolsInResponses
+		}
+		r.service.learn(r.req.Model, quirks{route: route})
+		return nil
 	case invalid, tooLong, overRate:
 		return r.afterRefusal(ctx, a)
 	case throttled:
@@ -190,11 +201,12 @@ func (r *retrier) afterRefusal(ctx context.Context, a attempt) error {
 	if a.cause != invalid {
 		return r.fail(BadRequest, a.message)
 	}
+	why := r.pool.brief(a.explain())
 	// Services also answer 400 at a spend limit, or in a country that they do not serve.
 	// A gateway may let a tiny request through even so, so the probe is one that worked, if any has.
 	// That one may be refused by chance, so it gets several tries. Refusals are free.
 	req, tries := smallLike(r.req), 1
-	if worked := s.recordOf(m).worked; worked != nil {
+	if worked := s.recordOf(m).worked; worked != nil && sameForm(*worked, r.req) {
 		req, tries = worked, 10
 	}
 	for range tries {
@@ -205,10 +217,17 @@ func (r *retrier) afterRefusal(ctx context.Context, a attempt) error {
 		case probe.cause.isFault(), probe.cause == throttled:
 			return r.fail(Outage, a.message)
 		case probe.cause != fatal && (probe.cause != invalid || !sameWords(probe.message, a.message)):
-			return r.fail(Refused, a.message)
+			return r.fail(Refused, why)
 		}
 	}
-	return r.halt("every request is refused: " + a.message)
+	return r.halt("every request is refused: " + why)
+}
+
+// sameForm reports whether two requests have the same tools and body. If not,
+// that one was answered does not put the other's refusal down to its text.
+func sameForm(x, y Request) bool {
+	return x.Responses == y.Responses && bytes.Equal(x.Tools, y.Tools) &&
+		maps.EqualFunc(x.Body, y.Body, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 }
 
 // sameWords compares two messages without their numbers, which may be a request's id or the time.

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,8 @@ type tap struct {
 	service *service
 	key     string
 	extra   string
+	// whole, if set, takes the place of the library's JSON.
+	whole []byte
 
 	status int
 	header http.Header
@@ -76,6 +79,10 @@ func (t *tap) amend(req *http.Request) error {
 	if t.service.quotaProject != "" {
 		req.Header.Set("X-Goog-User-Project", t.service.quotaProject)
 	}
+	if t.whole != nil {
+		setBody(req, t.whole)
+		return nil
+	}
 	if t.extra == "" {
 		return nil
 	}
@@ -87,11 +94,17 @@ func (t *tap) amend(req *http.Request) error {
 	if !ok {
 		return errors.New("the client library did not send a JSON object")
 	}
-	body = append(append(body, t.extra...), '}')
-	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	setBody(req, append(append(body, t.extra...), '}'))
 	return nil
 }
+
+func setBody(req *http.Request, body []byte) {
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+}
+
+// hasJSON reports whether the service answered in whole JSON, which a library may still fail to decode.
+func (t *tap) hasJSON() bool { return t.err == nil && t.status == http.StatusOK && json.Valid(t.body) }
 
 func readAll(r io.Reader, expected, limit int64) ([]byte, error) {
 	buf := bytes.NewBuffer(make([]byte, 0, min(max(expected, 4096), 1<<20)+bytes.MinRead))

@@ -2,10 +2,12 @@ package providers
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/bits"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -60,7 +62,7 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 		a.sent = compose(limited, a.quirks)
 	}
 	mayBeBilled := p.exchange(ctx, s, &a, timeout)
-	call.Served, call.Settings = p.brief(a.served), a.sent.settings.json()
+	call.Served, call.Settings = p.brief(a.served), json.RawMessage(p.RedactText(string(a.sent.record())))
 	call.Tokens, call.Latency = a.tokens, a.latency
 	if a.cause == answered {
 		s.noteAnswer(req, a.tokens)
@@ -80,7 +82,7 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 		}
 		a.call = &call
 	case mayBeBilled:
-		shown := price.cost(Tokens{Input: a.sent.size(), Output: EstimateTokens(a.text)})
+		shown := price.cost(Tokens{Input: a.sent.size(), Output: EstimateTokens(a.said())})
 		likely := p.forecast.replies(req.Step, req.Model).likelyCost(price, a.sent.size())
 		if p.budget.Capped() {
 			likely = min(likely, reserved.Bound)
@@ -157,8 +159,13 @@ func vet(a attempt, req Request) (string, error) {
 		return "", errors.New("the reply was cut off at the limit on output tokens")
 	case strings.HasPrefix(finish, "content_filter"):
 		return "", errors.New("the service's filter stopped the reply: " + a.finish)
+	case a.toolCalls != nil && slices.Contains([]string{"", "stop", "end_turn", "eos", "tool_calls", "tool_use", "function_call"}, finish):
+		text, _ := clean(a.text, false) // there need be none
+		return text, nil
 	case finish != "" && finish != "stop" && finish != "end_turn" && finish != "eos":
 		return "", errors.New("the reply ended early: " + a.finish)
+	case req.setsJSONFormat() && strings.TrimSpace(a.text) != "": // whether it is JSON is for the user's checks to say
+		return a.text, req.accept(a.text)
 	}
 	text, err := clean(a.text, len(req.Schema) > 0)
 	if err != nil {

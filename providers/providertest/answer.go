@@ -16,6 +16,7 @@ import (
 type answer struct {
 	req                          Request
 	model, text, refusal, finish string
+	calls                        []ToolCall
 	usage                        Usage
 	problem                      problem
 	// raw, if set, is the whole body.
@@ -27,13 +28,18 @@ type answer struct {
 
 func (a *answer) fill(reply Reply, input int) {
 	a.model, a.text, a.finish = a.req.Model, reply.Text, "stop"
-	if a.text == "" && a.req.Embed == nil {
+	written := 0
+	if a.req.Tools != nil && len(reply.ToolCalls) > 0 {
+		a.calls, a.finish = reply.ToolCalls, "tool_calls"
+		written = len(fmt.Sprint(a.calls))
+	}
+	if a.text == "" && a.req.Embed == nil && a.calls == nil {
 		a.text = "This is the fake server's reply."
 		if a.req.Schema != "" {
 			a.text = Example(a.req.Schema)
 		}
 	}
-	a.usage = cmp.Or(reply.Usage, Usage{Input: input, Output: (len(a.text) + 3) / 4})
+	a.usage = cmp.Or(reply.Usage, Usage{Input: input, Output: (len(a.text) + written + 3) / 4})
 	a.thinkingOnlyInTotal = a.req.Service == "gemini"
 	if reply.Fault != "" {
 		faults[reply.Fault](a)
@@ -58,6 +64,8 @@ func (a *answer) write(w http.ResponseWriter) {
 		body = a.problem.body(a.req.Service, w.Header())
 	case a.req.Embed != nil:
 		body = a.embeddings()
+	case a.req.Responses:
+		body = a.response()
 	default:
 		body = a.chat()
 	}
@@ -76,13 +84,15 @@ func (a *answer) chat() string {
 	switch {
 	case a.refusal != "":
 		content = `null,"refusal":` + quote(a.refusal)
+	case a.text == "" && a.calls != nil:
+		content = "null"
 	case a.req.Service == "mistral" && a.usage.Reasoning > 0:
 		content = `[{"type":"thinking","thinking":[{"type":"text","text":"Let me see."}]},{"type":"text","text":` + content + `}]`
 	case a.inParts:
 		content = `[{"type":"text","text":` + content + `}]`
 	}
 	return `{"id":"fake","object":"chat.completion","model":` + quote(a.model) + `,"choices":[{"index":0,"finish_reason":` +
-		quote(a.finish) + `,"message":{"role":"assistant","content":` + content + `}}]` + a.usageMember() + `}`
+		quote(a.finish) + `,"message":{"role":"assistant","content":` + content + a.toolMembers() + `}}]` + a.usageMember() + `}`
 }
 
 func (a *answer) usageMember() string {

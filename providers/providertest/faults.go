@@ -96,7 +96,7 @@ var faults = map[Fault]func(*answer){
 	},
 	OnlyThinking:  func(a *answer) { a.text = "<think>\n" + thoughts },
 	Refusal:       func(a *answer) { a.refusal = "I cannot help with that." },
-	Empty:         func(a *answer) { a.text = "" },
+	Empty:         func(a *answer) { a.text, a.calls, a.finish = "", nil, "stop" },
 	Length:        func(a *answer) { a.finish = "length" },
 	ContentFilter: func(a *answer) { a.finish = "content_filter: PROHIBITED_CONTENT" },
 

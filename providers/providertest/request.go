@@ -2,6 +2,7 @@ package providertest
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -18,13 +19,18 @@ type Request struct {
 	// Schema comes from the response format, or else from the end of the system message.
 	Schema string
 	Embed  []string
+	// Tools names the functions on offer, and Results holds what tools have returned since the last user message.
+	Tools, Results []string
+	// Responses reports that the request came to the Responses API.
+	Responses bool
 	// MaxTokens is the limit on output tokens, or 0. A longer reply is cut there.
 	MaxTokens int
 	// Body is the JSON as sent.
 	Body string
 	HTTP *http.Request
 
-	size int // bytes of text
+	size  int // bytes of text
+	turns int // messages, or input items
 }
 
 func (r Request) key() string {
@@ -53,29 +59,39 @@ func readRequest(r *http.Request) (Request, problem) {
 			req.size += len(text.Str)
 		}
 	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
-		req.readChat(f)
+		req.readChat(f, f["messages"], f["response_format"].Get("json_schema.schema"))
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		req.Responses = true
+		req.readChat(f, f["input"], f["text"].Get("format.schema"))
 	default:
 		return req, problem{status: http.StatusNotFound, message: "Nothing is at this path."}
 	}
-	if why := objection(req, f); why != "" {
+	if why := cmp.Or(objection(req, f), toolObjection(req, f)); why != "" {
 		return req, invalid(why)
 	}
 	return req, problem{}
 }
 
-func (r *Request) readChat(f fields) {
-	r.MaxTokens = int(max(f["max_tokens"].Int(), f["max_completion_tokens"].Int()))
-	for _, m := range f["messages"].Array() {
-		text := m.Get("content").Str
-		r.size += len(text)
-		switch m.Get("role").Str {
+func (r *Request) readChat(f fields, messages, schema gjson.Result) {
+	r.MaxTokens = int(max(f["max_tokens"].Int(), f["max_completion_tokens"].Int(), f["max_output_tokens"].Int()))
+	r.size += len(f["tools"].Raw)
+	for _, tool := range f["tools"].Array() {
+		r.Tools = append(r.Tools, cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str))
+	}
+	for _, m := range messages.Array() {
+		text := cmp.Or(m.Get("content").Str, m.Get("output").Str)
+		r.size += len(text) + len(m.Get("tool_calls").Raw) + len(m.Get("arguments").Str)
+		r.turns++
+		switch cmp.Or(m.Get("role").Str, m.Get("type").Str) {
+		case "tool", "function_call_output":
+			r.Results = append(r.Results, text)
 		case "system":
 			r.System = text
 		case "user":
-			r.Prompt = text
+			r.Prompt, r.Results = text, nil
 		}
 	}
-	r.Schema = f["response_format"].Get("json_schema.schema").Raw
+	r.Schema = schema.Raw
 	if r.Schema == "" {
 		if _, schema, ok := strings.Cut(r.System, "JSON Schema:\n"); ok && gjson.Valid(schema) {
 			r.Schema, r.size = schema, r.size-len(schema)

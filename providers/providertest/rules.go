@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -31,7 +32,7 @@ func objection(r Request, f fields) string {
 	is := func(service, modelPrefix string) bool {
 		return maker == service && strings.HasPrefix(model, modelPrefix)
 	}
-	format, effort := f["response_format"].Get("type").Str, f["reasoning_effort"].Str
+	format, effort := f["response_format"].Get("type").Str, f.effort()
 	effortBeyond := func(taken ...string) bool { return effort != "" && !slices.Contains(taken, effort) }
 	reasons := is("openai", "gpt-5") || is("openai", "gpt-6")
 	if effort == "" && (is("openai", "gpt-5.1") || is("openai", "gpt-5.2") || is("openai", "gpt-5.4")) {
@@ -42,6 +43,8 @@ func objection(r Request, f fields) string {
 		return "An input is empty."
 	case reasons && has("temperature") && f["temperature"].Num != 1 && effort != "none":
 		return "Unsupported value: 'temperature' can only be 1 with this model."
+	case reasons && has("top_p") && effort != "none":
+		return "Unsupported parameter: 'top_p' is not supported while this model is reasoning."
 	case reasons && has("max_tokens"):
 		return "Unsupported parameter: 'max_tokens'. Send 'max_completion_tokens'."
 	case is("deepseek", "") && format == "json_schema":
@@ -74,10 +77,15 @@ func objection(r Request, f fields) string {
 	return ""
 }
 
+func (f fields) effort() string {
+	return cmp.Or(f["reasoning_effort"].Str, f["reasoning"].Get("effort").Str)
+}
+
 func unknownToGemini(f fields) string {
 	for name := range f {
 		switch name {
-		case "model", "messages", "input", "stream", "temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort", "response_format":
+		case "model", "messages", "input", "stream", "temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort", "response_format",
+			"tools", "tool_choice", "parallel_tool_calls", "stop", "extra_body":
 		default:
 			return name
 		}

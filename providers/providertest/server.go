@@ -1,6 +1,6 @@
 // Package providertest is a fake model service for tests and benchmarks. It
-// speaks OpenAI-compatible chat and embeddings on loopback, refuses what each
-// real service refuses, and misbehaves on request: see [Fault].
+// speaks OpenAI-compatible chat, responses and embeddings on loopback, refuses
+// what each real service refuses, and misbehaves on request: see [Fault].
 package providertest
 
 import (
@@ -36,8 +36,10 @@ type Options struct {
 // A Reply is how to answer one request. The zero value is a good answer.
 type Reply struct {
 	// Text defaults to a sentence or, if there is a schema, to its [Example].
-	Text  string
-	Fault Fault
+	Text string
+	// ToolCalls are made if the request has tools. Text then has no default.
+	ToolCalls []ToolCall
+	Fault     Fault
 	// Delay is added to the server's latency.
 	Delay time.Duration
 	// Usage defaults to a token for every four bytes.
@@ -119,7 +121,7 @@ func (s *Server) Counts() Counts {
 	return s.counts
 }
 
-// ServeHTTP answers at any path that ends in /chat/completions or /embeddings.
+// ServeHTTP answers at any path that ends in /chat/completions, /responses or /embeddings.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.counts.Requests++
