@@ -73,7 +73,7 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 	m := t.Manifest
 	inVerdict := arm.Phase == "" && !m.Questions.Imported
 	if inVerdict && m.Episodes != nil {
-		s.Planned = max(s.Planned, *m.Episodes*m.Repeats)
+		s.Planned = max(s.Planned, cmp.Or(arm.Dropped, &Dropped{After: *m.Episodes}).After*m.Repeats)
 	}
 	var making meter
 	var millis []float64
@@ -113,7 +113,7 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 	s.Failures, s.ScoringErrors, s.Interruptions = failures.list(), scoringErrors.list(), interruptions.list()
 	s.Usage, s.Millis = making.usage(), Round(median(millis))
 	if inVerdict {
-		s.Levels = t.levels(arm)
+		s.Levels = t.asOfDrop(arm.Name).levels(arm)
 	}
 	if m.Questions.aboutEachArm() {
 		s.Groups = t.groupLevels(arm)

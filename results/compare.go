@@ -96,7 +96,7 @@ type Change struct {
 
 func (t *Tally) compare(contrast Contrast) *Comparison {
 	a, b := t.arms[contrast.A], t.arms[contrast.B]
-	return t.comparePairs(contrast, pairUp(a.byEpisode(), b.byEpisode()), shared(a, b), t.Manifest.family(contrast))
+	return t.asOfDrop(a.Name, b.Name).comparePairs(contrast, pairUp(a.byEpisode(), b.byEpisode()), shared(a, b), t.Manifest.family(contrast))
 }
 
 // comparePairs makes one of several comparisons that share an error rate.
@@ -264,13 +264,17 @@ func (m measure) confirms(c *Comparison, pairs []pair, o stats.Options) bool {
 
 // Settled reports whether the run's question is answered well enough to stop paying.
 func (c *Comparison) Settled() bool {
-	switch {
-	case c.Overall == nil || c.Overall.oftenUnscored() || c.needsUnscored:
-		return false
-	case c.Margin != nil:
-		return c.Margin.Answer != MarginOpen
+	if c.Margin != nil {
+		return c.reliable() && c.Margin.Answer != MarginOpen
 	}
-	return c.Overall.Verdict != Inconclusive
+	return c.hasVerdict()
+}
+
+func (c *Comparison) hasVerdict() bool { return c.reliable() && c.Overall.Verdict != Inconclusive }
+
+// reliable reports that there are scores, and that those which are missing could not turn the answer.
+func (c *Comparison) reliable() bool {
+	return c.Overall != nil && !c.Overall.oftenUnscored() && !c.needsUnscored
 }
 
 // A WinRate is a pairwise delta seen as arm B's share of wins, with a tie as half.

@@ -159,6 +159,8 @@ type Arm struct {
 	// Roles are those that the arm calls to make its output.
 	Roles   []string `json:"roles,omitempty"`
 	Scorers []Scorer `json:"scorers"`
+	// Dropped is set once a run that stops early has given the arm up.
+	Dropped *Dropped `json:"dropped,omitempty"`
 }
 
 // A Contrast asks how arm B differs from arm A.
@@ -386,8 +388,12 @@ func (a Arm) gives(dimension string) bool {
 
 // family counts the contrasts that share an error rate with one: the last stage's, or all the others.
 func (m *Manifest) family(of Contrast) (n int) {
+	feeds := map[string]bool{}
+	for _, a := range m.Arms {
+		feeds[a.After] = true
+	}
 	for _, c := range m.Contrasts {
-		if m.OnTheWay(c.B) == m.OnTheWay(of.B) {
+		if feeds[c.B] == feeds[of.B] {
 			n++
 		}
 	}

@@ -37,9 +37,13 @@ type Report struct {
 	Selection  *Selection `json:"selection,omitempty"`
 	Stopping   *Stopping  `json:"early_stopping,omitempty"`
 
-	// Comparison is the run's main contrast; More holds any others, and all of an audit's.
+	// Comparison is the run's main contrast or, among many arms, that of the pick; More holds any others, and all of an audit's.
 	*Comparison
 	More []*Comparison `json:"more_comparisons,omitempty"`
+	// Ranking is set for more than two arms, the best first. Pick is the first or,
+	// with a margin, the cheapest that is shown to be within it.
+	Ranking []Standing `json:"ranking,omitempty"`
+	Pick    string     `json:"pick,omitempty"`
 	// Stages follows a change through the pipeline. The last one is the main contrast.
 	Stages []StageResult `json:"stages,omitempty"`
 	// Consistency is set in a calibration.
@@ -103,19 +107,7 @@ type Stopping struct {
 func (t *Tally) Report() *Report {
 	m := t.Manifest
 	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Label: m.Label, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Questions: m.Questions, Status: Complete}
-	main, _ := m.MainContrast()
-	for _, c := range m.Contrasts {
-		comparison := t.compare(c)
-		switch {
-		case c == main && !m.Questions.Findings:
-			r.Comparison = comparison
-		case !m.OnTheWay(c.B):
-			r.More = append(r.More, comparison)
-		}
-		if c.Stage != "" { // the contrasts run from the last stage back
-			r.Stages = slices.Insert(r.Stages, 0, StageResult{c.Stage, comparison})
-		}
-	}
+	t.compareAll(r)
 	var paid meter
 	for _, arm := range m.Arms {
 		summary := t.summarise(t.arms[arm.Name], &paid)
@@ -150,6 +142,33 @@ func (t *Tally) Report() *Report {
 	r.Gates = t.gates(r)
 	r.Warnings = append(append([]string{}, m.Notices...), r.warnings()...)
 	return r
+}
+
+// compareAll fills in the comparisons, the ranking and the stages.
+func (t *Tally) compareAll(r *Report) {
+	m := t.Manifest
+	var all []*Comparison
+	for _, c := range m.Contrasts {
+		all = append(all, t.compare(c))
+	}
+	t.rank(r, all)
+	main, _ := m.MainContrast()
+	if r.Ranking != nil && !m.Questions.Cases {
+		main.B = r.favourite()
+	}
+	for _, c := range all {
+		switch {
+		case c.Contrast == main && !m.Questions.Findings:
+			r.Comparison = c
+		case !m.OnTheWay(c.Contrast.B):
+			r.More = append(r.More, c)
+		}
+	}
+	for arm := t.arms[main.B]; arm != nil && arm.Stage != ""; arm = t.arms[arm.After] {
+		if i := slices.IndexFunc(all, func(c *Comparison) bool { return c.Contrast.B == arm.Name }); i >= 0 {
+			r.Stages = slices.Insert(r.Stages, 0, StageResult{arm.Stage, all[i]})
+		}
+	}
 }
 
 func (t *Tally) selection() *Selection {
@@ -196,6 +215,9 @@ func (r *Report) Answered() bool {
 
 // Settled reports whether there are comparisons, and each is answered well enough to stop paying.
 func (r *Report) Settled() bool {
+	if r.Ranking != nil {
+		return r.chosen()
+	}
 	all := r.Comparisons()
 	return len(all) > 0 && !slices.ContainsFunc(all, func(c *Comparison) bool { return !c.Settled() })
 }

@@ -58,7 +58,7 @@ func (p pilot) needed(effect float64) int {
 // zero in 80% of runs. The width depends on the effect, hence the iteration.
 func (p pilot) detectable(episodes int) float64 {
 	n := float64(max(episodes, MinEpisodes))
-	tAlpha, tPower := tAbove(p.tail, n-1), tAbove(1-power, n-1)
+	tAlpha, tPower := roughT(p.tail, n-1), roughT(1-power, n-1)
 	effect := p.step
 	for range 40 {
 		// Scores that tie can only gain by whole steps, which adds spread.
@@ -70,6 +70,16 @@ func (p pilot) detectable(episodes int) float64 {
 	}
 	// The interval is skewed on very few episodes; this allowance is from simulation.
 	return finite(effect * (1 + 4/(n*n)) * p.unit)
+}
+
+// roughT is [tAbove], by Fisher's expansion where that is close and the exact quantile is slow.
+func roughT(tail, df float64) float64 {
+	if df < 60 {
+		return tAbove(tail, df)
+	}
+	z := zAbove(tail)
+	z2 := z * z
+	return z * (1 + (z2+1)/(4*df) + (5*z2*z2+16*z2+3)/(96*df*df))
 }
 
 // A Look is a point at which a run may stop.
@@ -94,3 +104,19 @@ func Looks(n int, o Options) []Look {
 	}
 	return append(looks, Look{N: n, Alpha: o.alpha() / 2})
 }
+
+// RaceLooks is [Looks] for many arms, where each look may drop some: they come at 8, 10,
+// 12, 15, ... episodes. Looks so close together err alike, so they keep the rates of [Looks].
+func RaceLooks(n int, o Options) []Look {
+	wide := Looks(n, o)
+	var looks []Look
+	for at := 8; len(wide) > 1 && at <= n/5*4; at += at / 4 {
+		looks = append(looks, Look{N: at, Alpha: wide[0].Alpha})
+	}
+	return append(looks, wide[len(wide)-1])
+}
+
+// DropAlpha is the error rate, shared by an arm's rivals, at which it is dropped after n episodes.
+// It is spent early, where a drop saves most, and its sum over any number of looks is bounded.
+// The factor is from simulation.
+func DropAlpha(n int) float64 { return 0.36 / math.Sqrt(float64(n)) }
