@@ -8,26 +8,34 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/history"
 	"github.com/exp/exp/results/report"
+	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/runner/dataset"
 )
 
 func diffCommand() *cli.Command {
 	return &cli.Command{
-		Name: "diff", Usage: "say whether the second run is better than the first, and what changed", ArgsUsage: "RUN1 RUN2", Description: runHelp,
-		Flags: shared("where", "by", "margin", "results", "format"),
+		Name: "diff", Usage: "say whether the second run is better than the first, and what changed", ArgsUsage: "RUN1 RUN2",
+		Description: "RUN is an id, a unique prefix, a day or a month (its newest run that fits the other side), or latest.",
+		Flags:       shared("where", "by", "margin", "results", "format"),
 		Action: func(c *cli.Context) error {
 			f, err := format(c)
 			if err = errors.Join(wantArgs(c, "RUN1", "RUN2"), err); err != nil {
 				return err
 			}
-			before, err := findRun(c, c.Args().Get(0))
+			dir, err := resultsDir(c)
 			if err != nil {
 				return err
 			}
-			after, err := findRun(c, c.Args().Get(1))
+			before, after, err := history.FindPair(dir, c.Args().Get(0), c.Args().Get(1))
 			if err != nil {
 				return err
+			}
+			for i, taken := range []*results.Archive{before, after} {
+				if newest, err := results.Find(dir, c.Args().Get(i)); err == nil && newest.Dir != taken.Dir {
+					fmt.Fprintln(os.Stderr, "exp:", words.Printable(taken.Manifest.ID+" fits the other side better than the newer "+newest.Manifest.ID))
+				}
 			}
 			o, err := diffOptions(c, before, after)
 			if err != nil {

@@ -20,6 +20,7 @@ const runHelp = "RUN is an id, a unique prefix, a day or a month (its newest run
 // filterFlags are those of the commands that read many archives.
 func filterFlags() []cli.Flag {
 	return append([]cli.Flag{
+		&cli.StringFlag{Name: "label", Usage: "only runs that were given this --label `TEXT`"},
 		&cli.StringFlag{Name: "since", Usage: "from `DATE` on: 2026-12-01, 2026-12, yesterday, 30d"},
 		&cli.StringFlag{Name: "until", Usage: "up to the end of `DATE`"},
 	}, shared("results", "format")...)
@@ -32,7 +33,7 @@ func filter(c *cli.Context) (f history.Filter, err error) {
 	}
 	since, sinceErr := period(c, "since")
 	until, untilErr := period(c, "until")
-	f = history.Filter{Name: c.Args().First(), Period: results.Period{First: since.First, Last: until.Last}, Dimension: c.String("dimension")}
+	f = history.Filter{Name: c.Args().First(), Label: c.String("label"), Period: results.Period{First: since.First, Last: until.Last}, Dimension: c.String("dimension")}
 	if f.Last != "" && f.First > f.Last {
 		return f, fmt.Errorf("--since %s is after --until %s", f.First, f.Last)
 	}

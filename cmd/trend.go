@@ -36,6 +36,9 @@ func trendCommand() *cli.Command {
 }
 
 func trendTraces(c *cli.Context) error {
+	if c.IsSet("label") {
+		return errors.New("traces have no --label; choose among them with --operation")
+	}
 	read := func(dir string, f history.Filter) (*production.Traffic, []error, error) {
 		t, err := production.ReadTraffic(dir, production.TrafficFilter{
 			Period: f.Period, Dimension: f.Dimension, Operation: c.String("operation"), Per: c.String("per"),

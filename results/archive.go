@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -63,13 +64,23 @@ func Create(root string, m Manifest) (*Archive, error) {
 // Open reads the manifest of the archive in dir.
 func Open(dir string) (*Archive, error) { return open(dir) }
 
-// OpenBrief is a quick [Open] for listings. It leaves out the inputs, and each scorer's dimensions and kinds.
+// OpenBrief is a quick [Open] for listings. It leaves out each scorer's dimensions, and has checksums for the inputs and kinds.
 func OpenBrief(dir string) (*Archive, error) { return open(dir, brief) }
 
 var brief = jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
-	jsonv2.UnmarshalFromFunc(skip[map[string]string]), jsonv2.UnmarshalFromFunc(skip[[]Dimension])))
+	jsonv2.UnmarshalFunc(checksums), jsonv2.UnmarshalFromFunc(skip[[]Dimension])))
 
 func skip[T any](d *jsontext.Decoder, _ *T) error { return d.SkipValue() }
+
+func checksums(object []byte, sums *map[string]string) error {
+	*sums = map[string]string{}
+	var texts map[string]jsontext.Value
+	err := jsonv2.Unmarshal(object, &texts, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for name, text := range texts {
+		(*sums)[name] = fmt.Sprint(crc32.ChecksumIEEE(text))
+	}
+	return err
+}
 
 func open(dir string, options ...jsonv2.Options) (*Archive, error) {
 	a := &Archive{Dir: dir}

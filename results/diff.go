@@ -214,7 +214,7 @@ func unlikeJudges(before, after *Archive, arm string) error {
 	x, y := a.Arm(arm).Primary(), b.Arm(arm).Primary()
 	var differs []string
 	for _, role := range y.Roles {
-		if was, now := a.Models[role].spelt(), b.Models[role].spelt(); was != now {
+		if was, now := a.Models[role].Spelt(), b.Models[role].Spelt(); was != now {
 			differs = append(differs, fmt.Sprintf("the role %s is %s in one and %s in the other", role, was, now))
 		}
 	}
@@ -360,7 +360,7 @@ func (r run) facts() map[string]string {
 		}
 	}
 	for _, model := range r.report.Models {
-		facts["model for "+model.Role] = r.Manifest.Models[model.Role].spelt()
+		facts["model for "+model.Role] = r.Manifest.Models[model.Role].Spelt()
 		facts["model served for "+model.Role] = strings.Join(model.Served, ", ")
 	}
 	options := gjson.ParseBytes(m.Options)
@@ -380,8 +380,8 @@ func (r run) facts() map[string]string {
 	return facts
 }
 
-// spelt is the model with its settings.
-func (m Model) spelt() string {
+// Spelt is the model with its settings.
+func (m Model) Spelt() string {
 	var settings []string
 	if m.Temperature != nil {
 		settings = append(settings, fmt.Sprint("temperature ", *m.Temperature))

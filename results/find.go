@@ -99,6 +99,12 @@ func Find(root, ref string) (*Archive, error) {
 	return nil, fmt.Errorf("%q matches %d runs, such as %s", ref, len(matches), strings.Join(matches[max(0, len(matches)-5):], ", "))
 }
 
+// PeriodOf reports whether [Find] takes ref for a date, and which.
+func PeriodOf(ref string) (Period, bool) {
+	p, err := ParsePeriod(ref, time.Now())
+	return p, err == nil && !hasManifest(ref)
+}
+
 // lastDay lists the runs of the period's last day that has any. A run that
 // judged another again counts on that one's day.
 func lastDay(root string, ids []string, p Period) []string {

@@ -26,8 +26,8 @@ import (
 
 // A Filter says which runs to list. The zero Filter takes all.
 type Filter struct {
-	// Name is a run's name, in any letter case.
-	Name string
+	// Name and Label are a run's, in any letter case.
+	Name, Label string
 	results.Period
 	// Dimension is the one whose levels are read; the default is [Overall].
 	Dimension string
@@ -41,6 +41,7 @@ type Entry struct {
 	// ID is the archive's path in the results folder.
 	ID     string         `json:"id"`
 	Name   string         `json:"name"`
+	Label  string         `json:"label,omitempty"`
 	Kind   results.Kind   `json:"kind"`
 	Status results.Status `json:"status"`
 	// Date is when the outputs were made. It is Started unless the run only judged them again.
@@ -50,6 +51,11 @@ type Entry struct {
 	Origin  string          `json:"origin,omitempty"`
 	Offline bool            `json:"offline,omitempty"`
 	Dataset results.Dataset `json:"dataset"`
+	// Compared says what the arms were, and Scope which episodes and stage they were measured on.
+	Compared string `json:"compared,omitempty"`
+	Scope    string `json:"scope,omitempty"`
+	// Pick is the arm that a ranking chose.
+	Pick string `json:"pick,omitempty"`
 	// Below is the threshold that selected the episodes.
 	Below *float64 `json:"below,omitempty"`
 	// Overall is the result of the run's main contrast, if it has one.
@@ -59,6 +65,10 @@ type Entry struct {
 	Usage   results.Usage       `json:"usage"`
 	// Archive is the run's folder.
 	Archive string `json:"archive"`
+
+	scope scope
+	// candidate names the arm that Overall is about, in a run that has several.
+	candidate string
 }
 
 // IsTraces reports that the archive holds production's traces, and no run.
@@ -72,7 +82,9 @@ type entryArm struct {
 	// Level is nil where the arm has no such score.
 	Level *results.Level `json:"level"`
 
-	scorer results.Scorer // the roles and the sort of the level's scorer
+	scorer    results.Scorer // the roles and the sort of the level's scorer
+	recipe    recipe
+	recipeKey string
 }
 
 // List reads the runs under root, the newest first. An archive that cannot be
@@ -119,19 +131,33 @@ func (f Filter) read(root, id string) (*Entry, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	m, source := &a.Manifest, a.Source()
-	if f.Name != "" && !strings.EqualFold(f.Name, m.Name) || !f.Holds(source.Started.Format(time.DateOnly)) {
+	switch {
+	case f.Name != "" && !strings.EqualFold(f.Name, a.Manifest.Name),
+		f.Label != "" && !strings.EqualFold(strings.TrimSpace(f.Label), labelOf(a)),
+		!f.Holds(a.Source().Started.Format(time.DateOnly)):
 		return nil, nil
 	}
-	dimension := cmp.Or(f.Dimension, results.Overall)
+	return newEntry(a, id, cmp.Or(f.Dimension, results.Overall))
+}
+
+func labelOf(a *results.Archive) string {
+	return strings.TrimSpace(cmp.Or(a.Manifest.Label, a.Source().Label))
+}
+
+func newEntry(a *results.Archive, id, dimension string) (*Entry, error) {
+	m, source := &a.Manifest, a.Source()
 	r, err := a.Excerpt(dimension)
 	if err != nil {
 		return nil, err
 	}
 	e := &Entry{
-		ID: id, Name: m.Name, Kind: m.Kind, Status: r.Status, Date: source.Started, Started: m.Started,
+		ID: id, Name: m.Name, Label: labelOf(a), Kind: m.Kind, Status: r.Status, Date: source.Started, Started: m.Started,
 		Offline: slices.ContainsFunc(r.Models, results.RoleModel.Offline), Dataset: m.Dataset, Below: source.Below,
 		Arms: []entryArm{}, Models: r.Models, Usage: r.Usage, Archive: a.Dir,
+	}
+	e.scope, e.Compared = scopeOf(source, e.Offline), compared(source)
+	if !e.IsTraces() {
+		e.Scope = join(", ", e.scope.data.text, e.scope.said.text, e.scope.where.text, e.scope.through.text, e.scope.below.text)
 	}
 	if a.Origin != nil {
 		e.Origin = a.Origin.ID
@@ -139,12 +165,33 @@ func (f Filter) read(root, id string) (*Entry, error) {
 	if r.Comparison != nil {
 		e.Overall = r.Overall
 	}
+	if main, ok := m.MainContrast(); ok && len(heads(m)) > 2 && !m.Questions.Findings {
+		e.candidate, e.Pick = main.B, pickOf(a)
+	}
 	for _, arm := range r.Arms {
-		if arm.Phase == "" {
-			e.Arms = append(e.Arms, newEntryArm(arm, m.Arm(arm.Name), dimension))
+		if arm.Phase != "" {
+			continue
 		}
+		listed := newEntryArm(arm, m.Arm(arm.Name), dimension)
+		if made := source.Arm(arm.Name); made != nil {
+			listed.recipe = recipeOf(source, made)
+		}
+		if m.Questions.Findings { // its label names the rubric, which is the last judging's
+			listed.recipe.label = arm.Label
+		}
+		listed.recipeKey = listed.recipe.key()
+		e.Arms = append(e.Arms, listed)
 	}
 	return e, nil
+}
+
+// pickOf is empty for a run that has not ended, or has no ranking.
+func pickOf(a *results.Archive) string {
+	var summary struct {
+		Pick string `json:"pick"`
+	}
+	_ = results.ReadJSON(a.Path(results.SummaryFile), &summary)
+	return summary.Pick
 }
 
 func newEntryArm(summary results.ArmSummary, declared *results.Arm, dimension string) entryArm {
@@ -166,7 +213,7 @@ func newEntryArm(summary results.ArmSummary, declared *results.Arm, dimension st
 // NoneIn says that the filter found nothing in a results folder.
 func (f Filter) NoneIn(root string) string {
 	s := "there are no runs in " + root
-	for _, part := range [][2]string{{" named ", f.Name}, {" since ", f.First}, {" until ", f.Last}, {" with scores for ", f.Dimension}} {
+	for _, part := range [][2]string{{" named ", f.Name}, {" labelled ", f.Label}, {" since ", f.First}, {" until ", f.Last}, {" with scores for ", f.Dimension}} {
 		if part[1] != "" {
 			s += part[0] + part[1]
 		}
@@ -186,7 +233,7 @@ func addRuns(d *doc.Document, entries []Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	t := doc.Table{Align: "lllrlrl", Header: []string{"run", "", "overall (95% interval)", "n", "verdict", "cost", "status"}}
+	t := doc.Table{Align: "lllrlrlll", Header: []string{"run", "", "overall (95% interval)", "n", "verdict", "cost", "status", "label", "what"}}
 	for _, e := range entries {
 		rows := headline(e)
 		rows[0][0].Value, rows[0][5].Value = e.ID, spell.Cost(e.Usage.Cost)
@@ -194,15 +241,23 @@ func addRuns(d *doc.Document, entries []Entry) {
 		if e.IsTraces() { // a listing does not read them
 			rows[0][2].Value, rows[0][5].Value = "", ""
 		}
-		t.Rows = append(t.Rows, rows...)
+		rows[0] = append(rows[0], doc.Cells(words.Clip(e.Label, 60), words.Clip(join("; ", e.Compared, e.Scope), 200))...)
+		for _, row := range rows {
+			t.Rows = append(t.Rows, append(row, make([]doc.Cell, len(t.Header)-len(row))...))
+		}
 	}
 	d.Add(runTable{t})
 }
 
-// headline is the run's main contrast or, without one, a row for each arm.
+// headline is the run's pick or main contrast or, without one, a row for each arm.
 func headline(e Entry) [][]doc.Cell {
+	for _, arm := range e.Arms {
+		if arm.Name == e.Pick && arm.Level != nil {
+			return [][]doc.Cell{doc.Cells("", arm.Name, spell.LevelText(*arm.Level), words.Count(arm.Level.N), "pick", "", "")}
+		}
+	}
 	if o := e.Overall; o != nil {
-		row := doc.Cells("", "delta", spell.Signed(o.Delta)+" ("+spell.Interval(*o)+")", words.Count(o.N), string(o.Verdict), "", "")
+		row := doc.Cells("", join(" of ", "delta", e.candidate), spell.Signed(o.Delta)+" ("+spell.Interval(*o)+")", words.Count(o.N), string(o.Verdict), "", "")
 		if w := o.WinRate; w != nil {
 			row[1].Value, row[2].Value = "B wins", spell.Rate(w.Rate)+" ("+spell.WinInterval(w)+")"
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/exp/exp/results"
@@ -23,8 +24,8 @@ import (
 type Trend struct {
 	Dimension string          `json:"dimension"`
 	Series    []timeline.Line `json:"series"`
-	// Latest is the newest complete run against the one before it of the same
-	// name. Where the two cannot be compared, NoDiff says why.
+	// Latest is the newest complete run against the last that measured the same
+	// thing. Where the two cannot be compared, NoDiff says why.
 	Latest *results.Difference `json:"latest,omitempty"`
 	NoDiff string              `json:"no_diff,omitempty"`
 }
@@ -38,7 +39,7 @@ func ReadTrend(root string, f Filter) (t *Trend, skipped []error, err error) {
 	}
 	entries = latestJudgings(slices.DeleteFunc(entries, Entry.IsTraces))
 	t = newTrend(entries, f.Dimension)
-	if before, after := lastTwo(entries); before != nil {
+	if before, after := LastTwo(entries); before != nil {
 		if t.Latest, err = diffFolders(before.Archive, after.Archive); err != nil {
 			t.NoDiff = err.Error()
 		}
@@ -46,34 +47,83 @@ func ReadTrend(root string, f Filter) (t *Trend, skipped []error, err error) {
 	return t, skipped, nil
 }
 
+// A series is the levels that measure one thing.
+type series struct {
+	timeline.Line
+	// last is the newest of its runs, and arm that run's arm.
+	last Entry
+	arm  entryArm
+}
+
 func newTrend(entries []Entry, dimension string) *Trend {
-	t := &Trend{Dimension: cmp.Or(dimension, results.Overall), Series: []timeline.Line{}}
-	index := map[[2]string]int{}
+	var all []*series
+	index := map[string]*series{}
+	dataKeys := map[string]string{} // by hash, so that a dataset outlives a new name
 	for _, e := range slices.Backward(entries) {
+		if hash := e.Dataset.Hash; hash != "" {
+			dataKeys[hash] = cmp.Or(dataKeys[hash], e.scope.data.key)
+			e.scope.data.key = dataKeys[hash]
+		}
 		for _, arm := range e.Arms {
 			if arm.Level == nil || arm.scorer.Relative { // a share of wins is no level
 				continue
 			}
-			key := [2]string{e.Name, arm.Name}
-			if _, ok := index[key]; !ok {
-				index[key], t.Series = len(t.Series), append(t.Series, timeline.Line{Name: e.Name, Arm: arm.Name})
+			key := fmt.Sprintf("%q %q %s", e.Name, arm.Name, arm.recipeKey)
+			for _, t := range e.scope.traits() {
+				key += strconv.Quote(t.key)
 			}
-			addPoint(&t.Series[index[key]], e, arm)
+			if index[key] == nil {
+				index[key] = &series{}
+				all = append(all, index[key])
+			}
+			index[key].add(e, arm)
 		}
 	}
-	slices.SortStableFunc(t.Series, func(x, y timeline.Line) int { return cmp.Compare(x.Name, y.Name) })
+	slices.SortStableFunc(all, func(x, y *series) int { return cmp.Compare(x.Name, y.Name) })
+	t := &Trend{Dimension: cmp.Or(dimension, results.Overall), Series: []timeline.Line{}}
+	for _, s := range all {
+		s.Scope = s.apartFrom(all)
+		t.Series = append(t.Series, s.Line)
+	}
 	return t
 }
 
-func addPoint(s *timeline.Line, e Entry, arm entryArm) {
+func (s *series) add(e Entry, arm entryArm) {
 	p := timeline.Point{
-		ID: e.ID, Date: e.Date, Level: *arm.Level, Status: e.Status, Failed: arm.Failed, Offline: e.Offline,
+		ID: e.ID, Label: e.Label, Date: e.Date, Level: *arm.Level, Status: e.Status, Failed: arm.Failed, Offline: e.Offline,
 		Rejudged: e.Origin != "", Below: e.Below, Judge: results.ServedAs(e.Models, arm.scorer.Roles), Dataset: e.Dataset.Hash,
+	}
+	if e.candidate != "" {
+		p.Among = e.Compared
 	}
 	if n := len(s.Points); n > 0 {
 		p.Break = p.BreakFrom(s.Points[n-1])
+		for _, name := range slices.Sorted(maps.Keys(arm.recipe.texts)) {
+			if was, ok := s.arm.recipe.texts[name]; ok && was != arm.recipe.texts[name] {
+				p.Edited = append(p.Edited, name)
+			}
+		}
+		if e.Dataset.Name != s.last.Dataset.Name {
+			p.NewData = e.Dataset.Name
+		}
 	}
-	s.Label, s.Points = arm.Label, append(s.Points, p)
+	s.Name, s.Arm, s.Label, s.Models = e.Name, arm.Name, join(" ", arm.recipe.label, arm.recipe.flags), arm.recipe.models
+	s.Points, s.last, s.arm = append(s.Points, p), e, arm
+}
+
+// apartFrom names what narrows the series, and its dataset and stage where a namesake has others.
+func (s *series) apartFrom(all []*series) string {
+	own := s.last.scope
+	var data, stage string
+	for _, other := range all {
+		if other.Name == s.Name && other.last.scope.data.key != own.data.key {
+			data = own.data.text
+		}
+		if other.Name == s.Name && other.last.scope.stage.key != own.stage.key {
+			stage = own.stage.text
+		}
+	}
+	return join(", ", data, stage, own.where.text, own.through.text, own.below.text, own.offline.text)
 }
 
 // latestJudgings keeps one entry for each set of outputs: its latest judging, unless
@@ -92,20 +142,6 @@ func latestJudgings(entries []Entry) []Entry {
 		list = append(list, entries[i])
 	}
 	return list
-}
-
-// lastTwo passes over unfinished runs, and does not hold a real run against an offline one.
-func lastTwo(entries []Entry) (before, after *Entry) {
-	for i := range entries {
-		switch e := &entries[i]; {
-		case e.Status != results.Complete:
-		case after == nil:
-			after = e
-		case e.Name == after.Name && e.Offline == after.Offline:
-			return e, after
-		}
-	}
-	return nil, nil
 }
 
 func diffFolders(before, after string) (*results.Difference, error) {
@@ -135,13 +171,22 @@ func (t *Trend) HTML() template.HTML {
 
 func addTrend(d *doc.Document, t *Trend) {
 	const most = timeline.MaxPoints
+	var once doc.Lines
 	for _, s := range t.Series {
+		if p := s.Points[0]; len(s.Points) == 1 && p.Among != "" { // a chart for each of many arms would bury the rest
+			once = append(once, join(", ", p.ID, p.Label, p.Among))
+			continue
+		}
 		shown := s.Points[max(len(s.Points)-most, 0):]
-		name := fmt.Sprintf("%s, %s: %s", s.Name, spell.ArmName(s.Arm, s.Label), t.Dimension)
+		made := slices.DeleteFunc(append([]string{s.Label}, s.Models...), func(part string) bool { return strings.Contains(" "+s.Arm+" ", " "+part+" ") })
+		name := join(", ", s.Name, spell.ArmName(s.Arm, join(", ", made...)), s.Scope) + ": " + t.Dimension
 		if len(shown) < len(s.Points) {
 			name += fmt.Sprintf(" in the last %d of %s runs (--until goes back)", most, words.Count(len(s.Points)))
 		}
 		d.Add(doc.Heading(name), timeline.Chart{Table: timeline.PointTable(shown), Points: shown, Unit: "run"})
+	}
+	if len(once) > 0 {
+		d.Add(doc.Heading("Runs with arms that were measured only once (exp show RUN has them)"), slices.Compact(once))
 	}
 	if t.NoDiff != "" {
 		d.Add(doc.Heading("The newest run cannot be compared with the one before"), doc.Lines(strings.Split(t.NoDiff, "\n")))

@@ -55,6 +55,7 @@ func (s *server) trend(r *http.Request) (page.Page, error) {
 	if f.Name = r.FormValue("name"); f.Name == "" && len(all.Entries) > 0 {
 		f.Name = all.Entries[0].Name
 	}
+	f.Label = r.FormValue("label")
 	trend, _, err := history.ReadTrend(s.dir, f)
 	if err != nil {
 		return page.Page{}, err
@@ -100,10 +101,8 @@ func (s *server) diff(r *http.Request) (page.Page, error) {
 		Result        template.HTML
 		Refusal       error
 	}{listing: all, Before: r.FormValue("before"), After: r.FormValue("after")}
-	if data.Before == "" && data.After == "" && len(all.Entries) > 0 {
-		if like := all.named(all.Entries[0].Name); len(like) > 1 {
-			data.Before, data.After = like[1].ID, like[0].ID
-		}
+	if before, after := history.LastTwo(all.Entries); data.Before == "" && data.After == "" && before != nil {
+		data.Before, data.After = before.ID, after.ID
 	}
 	if data.Before != "" && data.After != "" {
 		data.Result, data.Refusal = s.compare(data.Before, data.After)

@@ -20,18 +20,22 @@ import (
 // MaxPoints is the most points that a trend draws in one series.
 const MaxPoints = 36
 
-// A Line is one arm of the runs that share a name, the oldest first.
+// A Line is one arm of the runs that measure the same thing, the oldest first.
 type Line struct {
-	Name   string  `json:"name"`
-	Arm    string  `json:"arm"`
-	Label  string  `json:"label,omitempty"`
+	Name   string   `json:"name"`
+	Arm    string   `json:"arm"`
+	Label  string   `json:"label,omitempty"`
+	Models []string `json:"models,omitempty"`
+	// Scope says what sets the line's episodes or stage apart.
+	Scope  string  `json:"scope,omitempty"`
 	Points []Point `json:"points"`
 }
 
 // A Point is one run's level.
 type Point struct {
-	ID   string    `json:"id"`
-	Date time.Time `json:"date"`
+	ID    string    `json:"id"`
+	Label string    `json:"label,omitempty"`
+	Date  time.Time `json:"date"`
 	results.Level
 	Status results.Status `json:"status"`
 	// Failed counts the trials that gave no output, and so are not in the level.
@@ -43,6 +47,11 @@ type Point struct {
 	Judge string `json:"judge,omitempty"`
 	// Break says why no line may join this point to the one before.
 	Break string `json:"break,omitempty"`
+	// Edited names the prompts whose text differs from the point before, and NewData the dataset if it has another name.
+	Edited  []string `json:"edited,omitempty"`
+	NewData string   `json:"new_data,omitempty"`
+	// Among describes the run's arms, if it has more than two.
+	Among string `json:"among,omitempty"`
 	// Traces marks an hour or a day of production, which ID then names. Missing
 	// counts its traces whose value is unknown.
 	Traces  bool `json:"-"`
@@ -113,6 +122,15 @@ func axisOf(points []Point) results.Scale {
 
 func pointMarks(p Point) []string {
 	var marks []string
+	if p.Label != "" {
+		marks = append(marks, "“"+words.Clip(p.Label, 60)+"”")
+	}
+	if len(p.Edited) > 0 {
+		marks = append(marks, strings.Join(p.Edited, " and ")+" edited")
+	}
+	if p.NewData != "" {
+		marks = append(marks, "on "+p.NewData)
+	}
 	if p.Status != results.Complete {
 		marks = append(marks, string(p.Status))
 	}
@@ -185,6 +203,9 @@ func drawChart(m *doc.Markup, points []Point) {
 		date, link := p.Date.Format(time.DateOnly), layout.RunPath(p.ID)
 		if p.Traces {
 			date, link = p.ID[len("2006-"):], "/traces?since="+date+"&until="+date
+		}
+		if len(p.Edited) > 0 {
+			m.Put(`<text x="%s" y="14" text-anchor="middle">edited</text>`, at)
 		}
 		if (len(points)-1-i)%(len(points)/12+1) == 0 {
 			m.Put(`<text x="%s" y="204" text-anchor="middle">%s</text>`, at, date)
