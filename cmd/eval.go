@@ -11,7 +11,7 @@ import (
 func evalCommand() *cli.Command {
 	return &cli.Command{
 		Name: "eval", Usage: "audit every stage of a dataset",
-		Flags: append(engineFlags("data", "stage", "rubric", "context", "gate", "baseline"), junitFlag()),
+		Flags: append(engineFlags("data", "stage", "rubric", "context", "gate", "baseline"), junitFlag(), commentFlag()),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c), err); err != nil {

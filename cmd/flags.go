@@ -173,3 +173,7 @@ func findRun(c *cli.Context, ref string) (*results.Archive, error) {
 func junitFlag() cli.Flag {
 	return &cli.StringFlag{Name: "junit", Usage: "write the result as JUnit XML to `FILE`"}
 }
+
+func commentFlag() cli.Flag {
+	return &cli.StringFlag{Name: "pr-comment", Usage: "write the result as short Markdown, for a pull request, to `FILE`"}
+}

@@ -57,6 +57,8 @@ func refuseIdle(c *cli.Context) error {
 	switch out := c.String("out"); {
 	case c.IsSet("junit") && c.Bool("dry-run"):
 		return errors.New("--dry-run has no result for --junit; drop one")
+	case c.IsSet("pr-comment") && c.Bool("dry-run"):
+		return errors.New("--dry-run has no result for --pr-comment; drop one")
 	case c.Command.HelpName == "exp extract" && c.Bool("force") && (out == "" || out == "-"):
 		return errors.New("--force replaces a file; name it with --out")
 	case c.IsSet("stage") && slices.ContainsFunc(c.StringSlice("context"), func(f string) bool { return strings.EqualFold(f, c.String("stage")) }):

@@ -49,7 +49,7 @@ func listExperiments(c *cli.Context) error {
 func experimentCommand(spec runner.Spec) *cli.Command {
 	command := &cli.Command{Name: spec.Name, Usage: spec.Doc}
 	common := engineFlags("data", "stage", "rubric", "context", "below", "through", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline", "temporal")
-	common = append(common, junitFlag())
+	common = append(common, junitFlag(), commentFlag())
 	for _, f := range spec.AllFlags() {
 		if slices.ContainsFunc(common, func(c cli.Flag) bool { return c.Names()[0] == f.Name }) {
 			command.SkipFlagParsing = true
@@ -91,7 +91,7 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 func resumeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "resume", Usage: "finish a run that was cut short", ArgsUsage: "RUN",
-		Flags: append(shared("give-up", "max-cost", "concurrency", "temporal", "slack", "results", "format"), junitFlag()),
+		Flags: append(shared("give-up", "max-cost", "concurrency", "temporal", "slack", "results", "format"), junitFlag(), commentFlag()),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, runArg), err); err != nil {

@@ -40,7 +40,7 @@ func supervise(c *cli.Context, o runner.Options, run func(context.Context, runne
 	if err != nil {
 		return err
 	}
-	files, err := notify.OpenCI(c.String("junit"), os.Getenv("GITHUB_STEP_SUMMARY"))
+	files, err := notify.OpenCI(c.String("junit"), c.String("pr-comment"), os.Getenv("GITHUB_STEP_SUMMARY"))
 	if err != nil {
 		return err
 	}

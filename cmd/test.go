@@ -18,12 +18,13 @@ func testCommand() *cli.Command {
 		&cli.StringSliceFlag{Name: "output", Usage: "test the outputs stored in this `FIELD` of the cases"},
 		&cli.StringSliceFlag{Name: "header", Usage: "with --url, send `'NAME: VALUE'`, with secrets as $VARIABLE"},
 		&cli.StringFlag{Name: "field", Usage: "with --url, take the answer from this `FIELD` of the JSON reply"},
-		junitFlag(),
+		junitFlag(), commentFlag(),
 	}
 	return &cli.Command{
 		Name: "test", Usage: "check golden cases, as a gate for CI", ArgsUsage: "SUITE",
-		Description: "SUITE is a YAML suite, a promptfoo config, or a dataset of cases. A flag that names a target replaces the suite's own.",
-		Flags:       append(own, engineFlags("data", "gate", "baseline", "margin")...),
+		Description: "SUITE is a YAML suite, a promptfoo config, or a dataset of cases. A flag that names a target replaces the suite's own.\n" +
+			"Of two targets the first is the before, and only the second is gated; to gate both, pass --gate 'each.overall>=100%'.",
+		Flags: append(own, engineFlags("data", "gate", "baseline", "margin")...),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, "SUITE (a YAML file or a dataset)"), err); err != nil {

@@ -203,7 +203,7 @@ func (a *Archive) FinalReport(t *Tally, baseline *Archive) *Report {
 		a.addBaselineGates(r, t, baseline)
 	}
 	if r.Cases != nil {
-		if err := a.Explain(r.Cases.Failures); err != nil {
+		if err := a.explainCases(r.Cases, baseline); err != nil {
 			r.Warnings = append(r.Warnings, "The failed cases' reasons could not be read: "+err.Error())
 		}
 	}

@@ -148,7 +148,7 @@ func (d Dimension) Summarise(values []float64, by *Scorer, o stats.Options) *Lev
 	if len(values) == 0 || len(values) == 1 && !d.Bounded() {
 		return nil
 	}
-	in := d.interval(values, o)
+	in := d.interval(values, d.forLevel(o))
 	return &Level{
 		Dimension: d, Scorer: by.Name, Fingerprint: by.Fingerprint,
 		Mean: Round(in.Mean), Low: Round(in.Low), High: Round(in.High), N: in.N,

@@ -17,9 +17,23 @@ const maxFailures = 1000
 // Cases tells how a suite's cases came out.
 type Cases struct {
 	Targets []CaseCount `json:"targets"`
-	// Failures lists failed cases, then undecided ones. Omitted counts those past the limit.
+	// Changes has an entry for each target that has a before: the control, or itself in the baseline.
+	Changes []CaseChange `json:"changes,omitempty"`
+	// Failures lists the cases that broke, then other failed ones, then undecided ones,
+	// and last the control's. Omitted counts those past the limit.
 	Failures []CaseResult `json:"failures"`
 	Omitted  int          `json:"omitted,omitempty"`
+	// Fixed lists cases that pass now, each as it failed before.
+	Fixed []CaseResult `json:"fixed,omitempty"`
+}
+
+// A CaseChange counts the cases that passed before and fail now, and the reverse.
+type CaseChange struct {
+	Arm string `json:"arm"`
+	// Before is the control's name or the baseline's id.
+	Before string `json:"before"`
+	Broke  int    `json:"broke"`
+	Fixed  int    `json:"fixed"`
 }
 
 // A CaseCount accounts for every case of one target.
@@ -28,6 +42,8 @@ type CaseCount struct {
 	Passed    int    `json:"passed"`
 	Failed    int    `json:"failed"`
 	Undecided int    `json:"undecided"`
+	// Spared marks a control that no gate is about.
+	Spared bool `json:"spared,omitempty"`
 }
 
 // A CaseResult is one case on one target. It fails if any repeat failed a check or gave no output.
@@ -35,6 +51,8 @@ type CaseResult struct {
 	Episode string  `json:"episode"`
 	Arm     string  `json:"arm"`
 	Outcome Outcome `json:"outcome"`
+	// Broke marks a failed case that passed before.
+	Broke bool `json:"broke,omitempty"`
 	// About and Reasons are filled in by [Archive.Explain].
 	About   string   `json:"about,omitempty"`
 	Reasons []string `json:"reasons,omitempty"`
@@ -47,31 +65,97 @@ func (t *Tally) cases(arms []ArmSummary) *Cases {
 	if !t.Manifest.Questions.Cases {
 		return nil
 	}
-	c := &Cases{Failures: []CaseResult{}}
+	c := &Cases{}
 	for i := range arms {
 		arm, counts := t.arms[arms[i].Name], map[Outcome]int{}
 		if arm.column(Overall) < 0 {
 			return nil
 		}
 		for _, e := range arm.byEpisode() {
-			result := arm.caseResult(e)
-			counts[result.Outcome]++
-			if result.Outcome != GatePassed {
-				c.Failures = append(c.Failures, result)
-			}
+			counts[arm.caseResult(e).Outcome]++
 		}
 		passed, failed := counts[GatePassed], counts[GateFailed]
-		c.Targets = append(c.Targets, CaseCount{arm.Name, passed, failed, max(arms[i].Planned/t.Manifest.Repeats, len(arm.byEpisode())) - passed - failed})
+		all := max(arms[i].Planned/t.Manifest.Repeats, len(arm.byEpisode()))
+		gated := slices.ContainsFunc(t.Manifest.Gates, func(g Gate) bool { return t.isAbout(g, arm.Name) })
+		c.Targets = append(c.Targets, CaseCount{arm.Name, passed, failed, all - passed - failed, !gated && !t.Manifest.isCandidate(arm.Arm)})
 		if arms[i].Failed > 0 {
 			t.countFailedOutputs(arm, &arms[i])
 		}
 	}
-	slices.SortStableFunc(c.Failures, func(x, y CaseResult) int {
-		return cmp.Or(cmp.Compare(x.Outcome, y.Outcome), cmp.Compare(x.Episode, y.Episode))
-	})
-	c.Omitted = max(0, len(c.Failures)-maxFailures)
-	c.Failures = c.Failures[:len(c.Failures)-c.Omitted]
+	var moves []caseMoves
+	if main, ok := t.Manifest.MainContrast(); ok && t.Manifest.Questions.Control && t.Manifest.Baseline == "" {
+		a, b := t.arms[main.A], t.arms[main.B]
+		moves = append(moves, movedCases(a, b, pairUp(a.byEpisode(), b.byEpisode())))
+	}
+	t.listCases(c, moves)
 	return c
+}
+
+// caseMoves are the cases of one target that came out otherwise than before.
+type caseMoves struct {
+	arm, before string
+	broke       map[string]bool
+	fixed       []CaseResult
+}
+
+// movedCases leaves out a case that is undecided on either side.
+func movedCases(a, b *armTally, pairs []pair) caseMoves {
+	m := caseMoves{arm: b.Name, before: a.Name, broke: map[string]bool{}}
+	for _, p := range pairs {
+		switch was, now := a.caseResult(p.a), b.caseResult(p.b); {
+		case was.Outcome == GatePassed && now.Outcome == GateFailed:
+			m.broke[now.Episode] = true
+		case was.Outcome == GateFailed && now.Outcome == GatePassed:
+			m.fixed = append(m.fixed, was)
+		}
+	}
+	return m
+}
+
+// listCases orders the cases before it cuts the list, so that old failures crowd out no new one.
+func (t *Tally) listCases(c *Cases, moves []caseMoves) {
+	c.Changes, c.Fixed = nil, nil
+	broke := map[string]map[string]bool{}
+	for _, m := range moves {
+		c.Changes = append(c.Changes, CaseChange{m.arm, m.before, len(m.broke), len(m.fixed)})
+		c.Fixed, broke[m.arm] = append(c.Fixed, m.fixed...), m.broke
+	}
+	var broken, others, control []CaseResult
+	for _, target := range c.Targets {
+		arm := t.arms[target.Arm]
+		for _, e := range arm.byEpisode() {
+			result := arm.caseResult(e)
+			result.Broke = broke[arm.Name][e.id]
+			switch {
+			case result.Outcome == GatePassed:
+			case target.Spared:
+				control = append(control, result)
+			case result.Broke:
+				broken = append(broken, result)
+			default:
+				others = append(others, result)
+			}
+		}
+	}
+	c.Failures = []CaseResult{}
+	for _, list := range [][]CaseResult{broken, others, control} {
+		slices.SortStableFunc(list, func(x, y CaseResult) int {
+			return cmp.Or(cmp.Compare(x.Outcome, y.Outcome), cmp.Compare(x.Episode, y.Episode))
+		})
+		c.Failures = append(c.Failures, list...)
+	}
+	c.Omitted = max(0, len(c.Failures)-maxFailures)
+	c.Failures, c.Fixed = c.Failures[:len(c.Failures)-c.Omitted], c.Fixed[:min(len(c.Fixed), maxFailures)]
+}
+
+// Spares reports whether an arm is a control whose cases decide nothing. Cases may be nil.
+func (c *Cases) Spares(arm string) bool {
+	return c != nil && slices.ContainsFunc(c.Targets, func(t CaseCount) bool { return t.Arm == arm && t.Spared })
+}
+
+// explainCases takes the reasons of fixed cases from the baseline, if there is one.
+func (a *Archive) explainCases(c *Cases, baseline *Archive) error {
+	return cmp.Or(a.Explain(c.Failures), cmp.Or(baseline, a).Explain(c.Fixed))
 }
 
 func (a *armTally) caseResult(e episode) CaseResult {

@@ -72,6 +72,8 @@ type ArmDiff struct {
 	// JudgeChanged reports that other models answered under the judge's name in the second run.
 	JudgeChanged bool `json:"judge_changed,omitempty"`
 	*Comparison
+
+	cases *caseMoves // of a suite whose runs can be paired
 }
 
 // A run is one side of a diff, with all that is read of it.
@@ -164,6 +166,9 @@ func (r run) side() Side {
 	m := &r.Manifest
 	return Side{m.ID, m.Name, m.Kind, r.report.Status, r.Source().Started, m.Dataset, r.report.Usage}
 }
+
+// Like reports whether a diff would subtract the scores of two scorers.
+func (s Scorer) Like(other Scorer) bool { return s.like(&other) }
 
 // SharedArms names the arms that [Diff] would compare, or says from the
 // manifests alone why it would refuse.
@@ -281,6 +286,10 @@ func diffArm(a, b run, opts DiffOptions, name string, o overlap, several int, w 
 		if b.Manifest.Questions.Cases && d.Method == Paired && y.caseResult(e).Outcome != GatePassed {
 			d.NewFailures++
 		}
+	}
+	if b.Manifest.Questions.Cases && d.Method == Paired && !d.JudgeChanged && min(x.column(Overall), y.column(Overall)) >= 0 {
+		d.cases = new(movedCases(x, y, o.pairs))
+		d.cases.before = a.Manifest.ID
 	}
 	w.overlap(o, d.Method)
 	w.armDiff(d, x, y)

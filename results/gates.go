@@ -14,7 +14,7 @@ import (
 
 // A Gate is a condition that a run must meet.
 type Gate struct {
-	// Arm is empty for a gate on every arm that it fits.
+	// Arm is empty for a gate on every candidate that it fits, and "*" to take in the control.
 	Arm string `json:"arm,omitempty"`
 	// Dimension is empty for a [NoRegression] gate on all of them.
 	Dimension string   `json:"dimension,omitempty"`
@@ -70,9 +70,18 @@ type GateResult struct {
 	JudgeChanged bool `json:"judge_changed,omitempty"`
 }
 
+// eachArm is the arm of a gate that is written "each.overall>=90%".
+const eachArm = "*"
+
 // isAbout reports whether a gate holds for an arm. It does for a control only by naming it.
 func (t *Tally) isAbout(g Gate, arm string) bool {
-	return g.Arm == arm || g.Arm == "" && t.Manifest.isCandidate(t.arms[arm].Arm)
+	switch described := t.arms[arm].Arm; g.Arm {
+	case "":
+		return t.Manifest.isCandidate(described)
+	case eachArm:
+		return described.Phase == "" && !t.Manifest.OnTheWay(arm)
+	}
+	return g.Arm == arm
 }
 
 func (t *Tally) gates(r *Report) []GateResult {
@@ -104,12 +113,16 @@ func (r *Report) GateOutcome() Outcome {
 	return GatePassed
 }
 
-// ParseGate reads "overall>=3.5", "outline.overall>=3", "hallucination<=5%",
+// ParseGate reads "overall>=3.5", "outline.overall>=3", "each.overall>=3", "hallucination<=5%",
 // "no-regression" or "no-regression:DIMENSION", and checks it against the arms.
 func ParseGate(text string, arms []Arm) (Gate, error) {
 	var g Gate
 	var percent bool
 	spelt := strings.NewReplacer("≥", ">=", "≤", "<=", "no_regression", "no-regression", "no regression", "no-regression").Replace(strings.TrimSpace(text))
+	each := strings.HasPrefix(spelt, "each.") && !slices.ContainsFunc(arms, func(a Arm) bool { return a.Name == "each" })
+	if each {
+		spelt = strings.TrimPrefix(spelt, "each.")
+	}
 	if m := regexp.MustCompile(`^(.+?)\s*([<>]=)\s*(-?\d*\.?\d+)\s*(%?)$`).FindStringSubmatch(spelt); m != nil {
 		g.Dimension, g.Test, percent = m[1], GateTest(m[2]), m[4] != ""
 		g.Limit, _ = strconv.ParseFloat(m[3], 64) // too large a number fails the check of the scale
@@ -128,6 +141,9 @@ func ParseGate(text string, arms []Arm) (Gate, error) {
 	}
 	if err := g.check(arms, percent); err != nil {
 		return g, fmt.Errorf("the gate %q: %w", text, err)
+	}
+	if each && g.Arm == "" {
+		g.Arm = eachArm
 	}
 	return g, nil
 }
@@ -177,15 +193,19 @@ func AddImpliedGates(gates []Gate, arm Arm) []Gate {
 	if slices.ContainsFunc(gates, func(g Gate) bool { return g.Dimension == "" || g.Dimension == Overall }) {
 		return gates
 	}
+	var on string
+	if slices.ContainsFunc(gates, func(g Gate) bool { return g.Arm == eachArm }) {
+		on = eachArm
+	}
 	for _, s := range arm.Scorers {
 		for _, d := range s.Dimensions {
 			about := func(g Gate) bool { return g.Dimension == d.Name || g.Dimension+"_pass" == d.Name }
 			switch {
 			case d.Name == Overall || d.Scale != PassFail || d.Better == Neither || slices.ContainsFunc(gates, about):
 			case d.Better == Lower:
-				gates = append(gates, Gate{Dimension: d.Name, Test: Ceiling, Implied: true})
+				gates = append(gates, Gate{Arm: on, Dimension: d.Name, Test: Ceiling, Implied: true})
 			default:
-				gates = append(gates, Gate{Dimension: d.Name, Test: Floor, Limit: 1, Implied: true})
+				gates = append(gates, Gate{Arm: on, Dimension: d.Name, Test: Floor, Limit: 1, Implied: true})
 			}
 		}
 	}
@@ -252,7 +272,7 @@ func (t *Tally) limit(g Gate, arm *armTally, summary ArmSummary) GateResult {
 		result.Outcome = GatePassed
 	}
 	known = slices.DeleteFunc(known, func(v float64) bool { return math.IsInf(v, 0) })
-	result.setLevel(arm.columns[col], known, t.Manifest.options(d, 1))
+	result.setLevel(arm.columns[col], known, t.Manifest.options(d, len(arm.columns)-1))
 	if result.Outcome == GateUndecided {
 		result.Established, result.Needed = false, 0 // the scores that exist are not the trouble
 	}
@@ -263,7 +283,7 @@ func (t *Tally) limit(g Gate, arm *armTally, summary ArmSummary) GateResult {
 // failures to be chance, so that an episode's other repeats and items speak for it.
 func (t *Tally) evenlyUnscored(arm *armTally, dimension string) bool {
 	for _, other := range t.Manifest.VerdictArms() {
-		if !t.Manifest.Questions.Control || other.Name == arm.Name {
+		if !t.Manifest.Questions.Control || t.Manifest.Questions.Cases || other.Name == arm.Name {
 			continue
 		}
 		rival := t.arms[other.Name]
@@ -280,8 +300,17 @@ func (g Gate) holds(v float64) bool {
 	return g.Test == Floor && Round(v) >= g.Limit || g.Test == Ceiling && Round(v) <= g.Limit
 }
 
+// forLevel gives a rate the same interval wherever it is shown: its own, however many stand beside it.
+func (s Scale) forLevel(o stats.Options) stats.Options {
+	if s == PassFail {
+		o.Family = 1
+	}
+	return o
+}
+
 // setLevel says how firmly the values put the true mean on one side of the limit.
 func (r *GateResult) setLevel(c column, values []float64, o stats.Options) {
+	o = c.forLevel(o)
 	if r.Level = c.level(values, o); r.Level == nil {
 		return
 	}
@@ -319,12 +348,19 @@ func (a *Archive) addBaselineGates(r *Report, t *Tally, baseline *Archive) {
 		}
 	}
 	var sides []armComparison
+	var moves []caseMoves
 	for _, arm := range diff.Arms {
+		if arm.cases != nil && !r.Cases.Spares(arm.Arm) {
+			moves = append(moves, *arm.cases)
+		}
 		against := baseline.Manifest.ID
 		if arm.Method == TwoSample {
 			against += " (two samples)"
 		}
 		sides = append(sides, armComparison{arm.Comparison, r.Arm(arm.Arm), against, arm.NewFailures, arm.JudgeChanged})
+	}
+	if r.Cases != nil {
+		t.listCases(r.Cases, moves)
 	}
 	for _, g := range a.Manifest.Gates {
 		if g.Test == NoRegression {

@@ -82,7 +82,7 @@ type entryArm struct {
 	// Level is nil where the arm has no such score.
 	Level *results.Level `json:"level"`
 
-	scorer    results.Scorer // the roles and the sort of the level's scorer
+	scorer    results.Scorer // that gave the level
 	recipe    recipe
 	recipeKey string
 }
@@ -204,7 +204,7 @@ func newEntryArm(summary results.ArmSummary, declared *results.Arm, dimension st
 	arm.Level.Worst = nil
 	for _, s := range cmp.Or(declared, &results.Arm{}).Scorers {
 		if s.Name == arm.Level.Scorer {
-			arm.scorer = results.Scorer{Roles: s.Roles, Relative: s.Relative}
+			arm.scorer = s
 		}
 	}
 	return arm

@@ -47,6 +47,10 @@ func candidates(root, ref string) ([]Entry, error) {
 			return entries, err
 		}
 	}
+	a, err = results.OpenBrief(a.Dir) // as a listing has it
+	if err != nil {
+		return nil, err
+	}
 	e, err := newEntry(a, a.Manifest.ID, results.Overall)
 	if err != nil {
 		return []Entry{{Archive: a.Dir}}, nil // a diff reads the journal, and can do without the summary
@@ -78,7 +82,7 @@ func misfit(x, y Entry) int {
 			if a.Name == b.Name {
 				found &^= noSharedArm
 				note(otherRecipe, a.recipeKey != b.recipeKey)
-				note(otherJudge, a.Level != nil && b.Level != nil && a.Level.Fingerprint != b.Level.Fingerprint)
+				note(otherJudge, a.Level != nil && b.Level != nil && !a.scorer.Like(b.scorer))
 			}
 		}
 	}

@@ -97,7 +97,11 @@ func (s *series) add(e Entry, arm entryArm) {
 		p.Among = e.Compared
 	}
 	if n := len(s.Points); n > 0 {
-		p.Break = p.BreakFrom(s.Points[n-1])
+		before := s.Points[n-1]
+		if arm.scorer.Name != "" && arm.scorer.Like(s.arm.scorer) { // a suite may gain a kind of check
+			before.Fingerprint = p.Fingerprint
+		}
+		p.Break = p.BreakFrom(before)
 		for _, name := range slices.Sorted(maps.Keys(arm.recipe.texts)) {
 			if was, ok := s.arm.recipe.texts[name]; ok && was != arm.recipe.texts[name] {
 				p.Edited = append(p.Edited, name)

@@ -17,6 +17,7 @@ type junitCounts struct {
 	Tests    int     `xml:"tests,attr"`
 	Failures int     `xml:"failures,attr"`
 	Errors   int     `xml:"errors,attr"`
+	Skipped  int     `xml:"skipped,attr,omitempty"`
 	Time     seconds `xml:"time,attr"`
 }
 
@@ -42,6 +43,7 @@ type junitCase struct {
 	Time    seconds     `xml:"time,attr"`
 	Failure *junitFault `xml:"failure"`
 	Error   *junitFault `xml:"error"`
+	Skipped *junitFault `xml:"skipped"`
 }
 
 type junitFault struct {
@@ -49,12 +51,25 @@ type junitFault struct {
 	Text    string `xml:",chardata"`
 }
 
+// skipped is a case that did not pass on the before. As a failure it would turn CI red.
+const skipped results.Outcome = "skipped"
+
 // WriteJUnit writes a test case for each of a suite's cases, for each gate, and
 // for the run itself. The report is nil for a run that failed before it had one.
 func WriteJUnit(w io.Writer, r *results.Report, cases []results.CaseResult, failure error) error {
 	r = cmp.Or(r, &results.Report{Name: "exp"})
 	f := &junitFile{junitCounts: junitCounts{Name: r.Name}}
+	broke := map[[2]string]bool{}
+	for _, c := range cmp.Or(r.Cases, &results.Cases{}).Failures {
+		broke[[2]string{c.Arm, c.Episode}] = c.Broke
+	}
 	for _, c := range cases {
+		switch {
+		case broke[[2]string{c.Arm, c.Episode}]:
+			c.Reasons = []string{"broke: " + strings.Join(c.Reasons, "\n")}
+		case c.Outcome != results.GatePassed && r.Cases.Spares(c.Arm):
+			c.Outcome = skipped
+		}
 		f.add(c.Arm, strings.TrimSpace(c.Episode+" "+c.About), c.Outcome, c.Millis, c.Reasons...)
 	}
 	for _, g := range r.Gates {
@@ -92,6 +107,8 @@ func (f *junitFile) add(group, name string, outcome results.Outcome, millis floa
 	switch outcome {
 	case results.GateFailed:
 		c.Failure, s.Failures, f.Failures = &junitFault{message, text}, s.Failures+1, f.Failures+1
+	case skipped:
+		c.Skipped, s.Skipped = &junitFault{"before the change: " + message, text}, s.Skipped+1
 	case results.GateUndecided:
 		c.Error, s.Errors, f.Errors = &junitFault{message, text}, s.Errors+1, f.Errors+1
 	}

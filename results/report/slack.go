@@ -41,8 +41,10 @@ func Message(r *results.Report, low []results.LowScores) (m alert.Message, urgen
 	m.Items = lowEpisodes(low)
 	isLow := len(m.Items) > 0
 	if r.Cases != nil {
-		for _, c := range r.Cases.Failures {
-			m.Items = append(m.Items, caseLine(r.Cases, c))
+		for _, list := range caseLists(r.Cases) {
+			for _, c := range list.cases {
+				m.Items = append(m.Items, caseLine(list, c))
+			}
 		}
 	}
 	if outcome := r.GateOutcome(); outcome != results.GatePassed && r.Status == results.Complete {
@@ -56,7 +58,7 @@ func Message(r *results.Report, low []results.LowScores) (m alert.Message, urgen
 }
 
 // caseLine names a case and what it failed. Its input stays out of the chat, and so do the reasons, which may quote the output.
-func caseLine(cases *results.Cases, c results.CaseResult) string {
+func caseLine(list caseList, c results.CaseResult) string {
 	var faults []string
 	for _, reason := range c.Reasons {
 		if name, _, found := strings.Cut(reason, ": "); found && !slices.Contains(faults, name) {
@@ -64,7 +66,7 @@ func caseLine(cases *results.Cases, c results.CaseResult) string {
 		}
 	}
 	c.About = words.Clip(strings.Join(faults, ", "), 200)
-	return words.Clip(c.Episode, 80) + " " + failures{cases}.name(c)
+	return words.Clip(c.Episode, 80) + " " + list.name(c)
 }
 
 // withoutCauses cuts each warning before the errors that it lists, which may quote an input or an output.

@@ -14,30 +14,55 @@ import (
 )
 
 // CI is the files that a run writes for a CI system. A path may be empty.
-type CI struct{ junit, summary string }
+type CI struct{ junit, comment, summary string }
 
-// OpenCI finds out before any spending that the JUnit file can be written. What
-// it writes there stays only if the process is killed, in place of an old pass.
-func OpenCI(junit, summary string) (CI, error) {
-	out := CI{junit, summary}
-	if junit == "" {
-		return out, nil
+// OpenCI finds out before any spending that the files can be written. What it
+// writes there stays only if the process is killed, in place of an old pass.
+func OpenCI(junit, comment, summary string) (CI, error) {
+	out := CI{junit, comment, summary}
+	if junit != "" && filepath.Clean(junit) == filepath.Clean(comment) {
+		return out, errors.New("--junit and --pr-comment name the same file")
 	}
-	if info, err := os.Stat(out.junit); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-		return out, nil // a pipe takes one document
+	if holdsOther(junit, "<testsuite") {
+		return out, fmt.Errorf("--junit would overwrite %s, which is not a JUnit file", junit)
 	}
-	if old, _ := os.ReadFile(out.junit); len(bytes.TrimSpace(old)) > 0 && !bytes.Contains(old, []byte("<testsuite")) {
-		return out, fmt.Errorf("--junit would overwrite %s, which is not a JUnit file", out.junit)
+	if holdsOther(comment, report.CommentMark) {
+		return out, fmt.Errorf("--pr-comment would overwrite %s, which exp did not write", comment)
 	}
-	return out, out.writeJUnit(nil, errors.New("the run did not end"))
+	early := CI{junit: unlessPipe(junit), comment: unlessPipe(comment)}
+	return out, early.Write(nil, errors.New("the run did not end"))
 }
 
-// Write tells of a run however it ended. Only the JUnit file, which was asked for, can fail it.
+// unlessPipe is empty for a pipe, which takes one document.
+func unlessPipe(path string) string {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return ""
+	}
+	return path
+}
+
+func holdsOther(path, mark string) bool {
+	old, _ := os.ReadFile(unlessPipe(path))
+	return len(bytes.TrimSpace(old)) > 0 && !bytes.Contains(old, []byte(mark))
+}
+
+// Write tells of a run however it ended. Only the files that were asked for can fail it.
 func (out CI) Write(r *results.Report, failure error) error {
 	if err := out.appendSummary(r, failure); err != nil {
 		fmt.Fprintln(os.Stderr, "exp: the step summary:", words.Printable(err.Error()))
 	}
-	return out.writeJUnit(r, failure)
+	return errors.Join(out.writeJUnit(r, failure), out.writeComment(r, failure))
+}
+
+func (out CI) writeComment(r *results.Report, failure error) error {
+	if out.comment == "" {
+		return nil
+	}
+	err := replace(out.comment, func(w io.Writer) error { return report.WriteComment(w, r, failure) })
+	if err != nil {
+		return fmt.Errorf("--pr-comment: %w", err)
+	}
+	return nil
 }
 
 func (out CI) writeJUnit(r *results.Report, failure error) (err error) {
@@ -52,10 +77,7 @@ func (out CI) writeJUnit(r *results.Report, failure error) (err error) {
 		}
 	}
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(out.junit), 0o777)
-	}
-	if err == nil {
-		err = writeTo(out.junit, os.O_TRUNC, func(w io.Writer) error { return report.WriteJUnit(w, r, cases, failure) })
+		err = replace(out.junit, func(w io.Writer) error { return report.WriteJUnit(w, r, cases, failure) })
 	}
 	if err != nil {
 		return fmt.Errorf("--junit: %w", err)
@@ -74,6 +96,13 @@ func (out CI) appendSummary(r *results.Report, failure error) error {
 		}
 		return report.Write(w, report.Markdown, r)
 	})
+}
+
+func replace(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return writeTo(path, os.O_TRUNC, write)
 }
 
 func writeTo(path string, flag int, write func(io.Writer) error) error {

@@ -8,8 +8,8 @@ targets:
   - {name: branch, url: "http://127.0.0.1:8001/chat"}
 
 gates:
-  - branch.hallucination<=5%
-  - branch.refusal>=95%
+  - hallucination<=5%
+  - refusal>=95%
   - no-regression:context_recall
   - no-regression
 

@@ -23,11 +23,21 @@ func escape(s string) string {
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
-		if r == '@' && inWord(after) || r == ':' && after == '/' {
+		isHost := r == '.' && strings.EqualFold(string(runes[max(i-3, 0):i]), "www")
+		if r == '@' && inWord(after) || r == ':' && after == '/' || r == '#' && unicode.IsDigit(after) || isHost {
 			b.WriteString("&#8203;")
 		}
 	}
 	return b.String()
+}
+
+// Code spells text as a code span, in which nothing becomes a link or a mention.
+func Code(s string) string {
+	fence := "`"
+	for strings.Contains(s, fence) {
+		fence += "`"
+	}
+	return fence + " " + strings.Join(strings.Fields(words.Printable(s)), " ") + " " + fence
 }
 
 func (c Cell) Markdown() string {

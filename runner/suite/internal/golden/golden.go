@@ -21,6 +21,8 @@ type Suite struct {
 	Shared  string
 	Targets []Target
 	Gates   []string
+	// Peers means that no target is a before: each is gated.
+	Peers bool
 	// Graders fixes the models of roles that checks name.
 	Graders map[string]providers.Model
 }
