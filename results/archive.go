@@ -284,7 +284,7 @@ func (a *Archive) saveExcerpt(r *Report) error {
 	}
 	e := excerpt{summary.Size(), Report{Format: Format, Status: r.Status, Models: r.Models, Usage: r.Usage}}
 	if r.Comparison != nil {
-		e.Comparison = &Comparison{Overall: r.Overall}
+		e.Comparison = &Comparison{Contrast: r.Contrast, Overall: r.Overall}
 	}
 	for _, arm := range r.Arms {
 		levels := slices.Clone(arm.Levels)

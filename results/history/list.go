@@ -166,7 +166,9 @@ func newEntry(a *results.Archive, id, dimension string) (*Entry, error) {
 		e.Overall = r.Overall
 	}
 	if main, ok := m.MainContrast(); ok && len(heads(m)) > 2 && !m.Questions.Findings {
-		e.candidate, e.Pick = main.B, pickOf(a)
+		// Older excerpts do not say whose delta they hold, and it is then the first candidate's.
+		e.candidate = cmp.Or(cmp.Or(r.Comparison, &results.Comparison{}).Contrast.B, main.B)
+		e.Pick = pickOf(a)
 	}
 	for _, arm := range r.Arms {
 		if arm.Phase != "" {
