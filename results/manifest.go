@@ -70,6 +70,9 @@ type Manifest struct {
 	// Baseline is the id of the run that no-regression gates compare with.
 	Baseline string `json:"baseline,omitempty"`
 
+	// Search is set where arm B's prompt is searched for.
+	Search *Search `json:"search,omitempty"`
+
 	Questions Questions `json:"questions,omitzero"`
 	Arms      []Arm     `json:"arms"`
 	// Contrasts are the pairs of arms to compare.

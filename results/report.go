@@ -44,6 +44,8 @@ type Report struct {
 	// with a margin, the cheapest that is shown to be within it.
 	Ranking []Standing `json:"ranking,omitempty"`
 	Pick    string     `json:"pick,omitempty"`
+	// Improved is set where arm B's prompt was searched for.
+	Improved *Search `json:"improved,omitempty"`
 	// Stages follows a change through the pipeline. The last one is the main contrast.
 	Stages []StageResult `json:"stages,omitempty"`
 	// Consistency is set in a calibration.
@@ -108,6 +110,7 @@ func (t *Tally) Report() *Report {
 	m := t.Manifest
 	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Label: m.Label, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Questions: m.Questions, Status: Complete}
 	t.compareAll(r)
+	r.Improved = m.Search
 	var paid meter
 	for _, arm := range m.Arms {
 		summary := t.summarise(t.arms[arm.Name], &paid)

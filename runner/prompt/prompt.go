@@ -21,6 +21,9 @@ type Template struct {
 	Text  string
 	name  string
 	parts []part
+	// syntax is unknown for a Prompty file.
+	syntax   syntax
+	included map[string][]byte
 }
 
 // A part gives one or more of a prompt's messages.
@@ -48,11 +51,21 @@ func Parse(name string, data []byte, read Reader) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts, err := file{name, read}.parse(text)
-	if err != nil {
+	t := &Template{Text: text, name: name, included: map[string][]byte{}}
+	f := file{name: name, syntax: &t.syntax}
+	if read != nil {
+		f.read = func(path string) ([]byte, error) {
+			data, err := read(path)
+			if err == nil {
+				t.included[path] = data
+			}
+			return data, err
+		}
+	}
+	if t.parts, err = f.parse(text); err != nil {
 		return nil, err
 	}
-	return &Template{Text: text, name: name, parts: parts}, nil
+	return t, nil
 }
 
 // WithSystem returns the prompt with a system message before its own messages.

@@ -64,6 +64,8 @@ var (
 type file struct {
 	name string
 	read Reader
+	// syntax is where that of its messages is noted.
+	syntax *syntax
 }
 
 func (f file) extension() string { return strings.ToLower(path.Ext(f.name)) }
@@ -149,6 +151,7 @@ func (f file) foreign(text string) error {
 
 // message parses the text of one message.
 func (f file) message(role, text string, how syntax) (part, error) {
+	*f.syntax = how
 	if how == goSyntax {
 		t, err := parseGo(f.name, text)
 		if err != nil {

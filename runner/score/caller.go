@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/exp/exp/providers"
@@ -21,6 +22,7 @@ type Caller struct {
 	// Draw sets these calls apart in the cache from like calls of other trials.
 	Draw string
 
+	recast      atomic.Pointer[[2]string]
 	mu          sync.Mutex
 	asked       map[uint64]int // by a hash of the question
 	calls       []results.Call
@@ -34,6 +36,7 @@ func (c *Caller) Call(ctx context.Context, role string, req providers.Request) (
 
 // Step is Call for a named step of a treatment, whose prompt and reply are recorded too.
 func (c *Caller) Step(ctx context.Context, step, role string, req providers.Request) (providers.Reply, error) {
+	role = c.cast(role)
 	model, ok := c.Models[role]
 	if !ok {
 		return providers.Reply{}, fmt.Errorf("role %q is not declared", role)

@@ -1,0 +1,114 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/stats"
+)
+
+// An Amount is so many calls, and their cost in US dollars.
+type Amount struct{ Calls, Cost float64 }
+
+func (a Amount) plus(times float64, b Amount) Amount {
+	return Amount{a.Calls + times*b.Calls, a.Cost + times*b.Cost}
+}
+
+// A Budget divides a run's limits between the search and the verdict. Replies
+// from the cache count in full, so that a rerun stops where the first run did.
+type Budget struct {
+	// Limit has 0 for what is not limited. Used is what went before the search.
+	Limit, Used Amount
+	// Trial, Proposal and Pair are forecasts. A pair is a held-out episode through both arms, with its repeats.
+	Trial, Proposal, Pair Amount
+	// HeldOut is how many episodes the verdict could take.
+	HeldOut int
+
+	trials, proposals meter
+}
+
+// A meter adds up what tasks of one kind have taken.
+type meter struct {
+	total Amount
+	tasks float64
+}
+
+func (m *meter) add(stages []*results.Trial) {
+	m.tasks++
+	for _, t := range stages {
+		calls := slices.Collect(t.AllCalls())
+		m.total = m.total.plus(1, Amount{float64(len(calls)), *cmp.Or(results.UsageOf(calls).Cost, new(0.0))})
+	}
+}
+
+// each is what a task takes: as measured, or else as forecast.
+func (m meter) each(forecast Amount) Amount {
+	if m.tasks == 0 {
+		return forecast
+	}
+	return Amount{}.plus(1/m.tasks, m.total)
+}
+
+// pair corrects its forecast as the search's trials have corrected theirs. The
+// cost has a margin, since prompts grow and a cap needs room for long replies.
+func (b *Budget) pair() Amount {
+	const margin = 1.5
+	trial := b.trials.each(b.Trial)
+	return Amount{
+		Calls: b.Pair.Calls * max(trial.Calls/b.Trial.Calls, 1),
+		Cost:  margin * b.Pair.Cost * trial.Cost / cmp.Or(b.Trial.Cost, 1),
+	}
+}
+
+// pairsIn is how many held-out episodes fit into a share of the limits, less what is spent.
+func (b *Budget) pairsIn(share float64, spent Amount) int {
+	pairs, pair := float64(b.HeldOut), b.pair()
+	// One pair's worth is kept for the judge's second tries.
+	if b.Limit.Calls > 0 {
+		pairs = min(pairs, (share*b.Limit.Calls-spent.Calls)/pair.Calls-1)
+	}
+	if b.Limit.Cost > 0 && pair.Cost > 0 {
+		pairs = min(pairs, (share*b.Limit.Cost-spent.Cost)/pair.Cost-1)
+	}
+	return int(math.Floor(pairs + 1e-9))
+}
+
+func (b *Budget) spent() Amount { return b.Used.plus(1, b.trials.total).plus(1, b.proposals.total) }
+
+// Pairs is how many held-out episodes the rest of the budget takes through the verdict.
+func (b *Budget) Pairs() int { return max(b.pairsIn(1, b.spent()), min(stats.MinEpisodes, b.HeldOut)) }
+
+// width is how many proposals the next round can have and leave a quarter of the budget for the verdict, or 0.
+func (b *Budget) width() int {
+	reserved := max(b.pairsIn(0.25, Amount{}.plus(0.25, b.Used)), stats.MinEpisodes)
+	for width := widest; width >= 2; width-- {
+		after := b.spent().plus(float64(width), b.proposals.each(b.Proposal)).plus(float64(trialsOf(width)), b.trials.each(b.Trial))
+		if b.pairsIn(1, after) >= reserved {
+			return width
+		}
+	}
+	return 0
+}
+
+// Forecast gives the most that a search within the budget is expected to take. No proposals mean that it is too small.
+func (b Budget) Forecast() (proposals, trials, pairs int) {
+	expect := func(m *meter, tasks int, each Amount) {
+		m.tasks, m.total = m.tasks+float64(tasks), m.total.plus(float64(tasks), each)
+	}
+	expect(&b.trials, firstEpisodes, b.Trial)
+	for range maxRounds {
+		if width := b.width(); width > 0 {
+			expect(&b.proposals, width, b.Proposal)
+			expect(&b.trials, trialsOf(width), b.Trial)
+		}
+	}
+	return int(b.proposals.tasks), int(b.trials.tasks), b.Pairs()
+}
+
+// LeastCalls is the smallest limit that has room for one round and a verdict.
+func (b Budget) LeastCalls() int {
+	least := b.Used.plus(2, b.Proposal).plus(float64(firstEpisodes+trialsOf(2)), b.Trial).plus(stats.MinEpisodes+1, b.Pair)
+	return int(math.Ceil(least.Calls))
+}

@@ -1,0 +1,143 @@
+package search
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/prompt"
+)
+
+// propose asks for some rewrites of the parent at once, and returns those that may race.
+func (s *Search) propose(parent *candidate, width int) (usable []*candidate, ok bool) {
+	tasks := make([]Task, width)
+	for i := range tasks {
+		tasks[i] = Task{Propose: true, Draw: len(s.record.Proposals) + 1 + i}
+		tasks[i].Text, tasks[i].Episode = s.brief(parent, i)
+	}
+	replies, ok := s.Do(tasks)
+	for i, reply := range replies {
+		s.Budget.proposals.add(reply)
+		p := &results.Proposal{Number: tasks[i].Draw, Round: s.record.Rounds, Parent: parent.number()}
+		if err := cmp.Or(s.read(p, reply[0]), s.vet(p.Text, parent)); err != nil {
+			p.Dropped = err.Error()
+		} else {
+			usable = append(usable, &candidate{proposal: p, text: p.Text})
+		}
+		s.record.Proposals = append(s.record.Proposals, p)
+	}
+	return usable, ok
+}
+
+func (s *Search) read(p *results.Proposal, reply *results.Trial) error {
+	if reply.Failure != "" {
+		return errors.New("the improver failed: " + reply.Failure)
+	}
+	var answer struct{ Why, Prompt string }
+	if json.Unmarshal([]byte(reply.Output), &answer) != nil || strings.TrimSpace(answer.Prompt) == "" {
+		return errors.New("the reply holds no prompt")
+	}
+	// Models are careless of the file's last line end.
+	ending := s.Original.Text[len(strings.TrimRight(s.Original.Text, "\n")):]
+	p.Why, p.Text = answer.Why, strings.TrimRight(strings.ReplaceAll(answer.Prompt, "\r\n", "\n"), "\n")+ending
+	return nil
+}
+
+// vet says why a proposal is not worth a call.
+func (s *Search) vet(text string, parent *candidate) error {
+	triedAlready := slices.ContainsFunc(s.record.Proposals, func(p *results.Proposal) bool { return p.Text == text && p.Round == s.record.Rounds })
+	if text == parent.text || triedAlready {
+		return errors.New("it is the same as another")
+	}
+	t, err := s.Original.Rewritten(text)
+	if err != nil {
+		return err
+	}
+	if !s.renders(t) {
+		return errors.New("it cannot be filled in from every episode")
+	}
+	if s.copies(text, parent.text) {
+		return errors.New("it copies text of an episode")
+	}
+	return nil
+}
+
+// renders holds a proposal to the episodes that the original can be filled in from.
+func (s *Search) renders(t *prompt.Template) bool {
+	const most = 200
+	for i := range min(s.Tuning.Len(), most) {
+		e, _ := s.Tuning.At(i) // an episode that cannot be read fails the original too
+		if _, err := t.Render(e, nil); err != nil {
+			if _, err := s.Original.Render(e, nil); err == nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// In bytes of letters and digits, a run is about eight English words or thirteen Chinese
+// characters. A whole text counts from half of that.
+const run = 40
+
+// copies reports whether a proposal adds a run of text from an episode that the improver has seen.
+func (s *Search) copies(proposal, parent string) bool {
+	text, known := letters(proposal), letters(parent)+" "+letters(s.Rubric)
+	added := map[string]bool{}
+	for i := 0; i+run <= len(text); i++ {
+		added[text[i:i+run]] = true
+	}
+	for i := 0; i+run <= len(known); i++ {
+		delete(added, known[i:i+run])
+	}
+	for _, field := range s.shownTexts() {
+		if len(field) >= run/2 && strings.Contains(text, field) && !strings.Contains(known, field) {
+			return true
+		}
+		for i := 0; i+run <= len(field); i++ {
+			if added[field[i:i+run]] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// shownTexts lists the letters of each field that a brief has held, and of each string in it if it is JSON.
+func (s *Search) shownTexts() (texts []string) {
+	var add func(gjson.Result)
+	add = func(value gjson.Result) {
+		if !value.IsObject() && !value.IsArray() {
+			texts = append(texts, letters(clip(value.String())))
+			return
+		}
+		value.ForEach(func(_, member gjson.Result) bool {
+			add(member)
+			return true
+		})
+	}
+	for index := range maps.Keys(s.shown) {
+		e, _ := s.Tuning.At(index) // it was read for the brief
+		for _, field := range s.Fields {
+			add(gjson.ParseBytes(e.Raw(field)))
+		}
+	}
+	return texts
+}
+
+// letters leaves out case, spacing and punctuation, which a copy may change.
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
