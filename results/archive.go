@@ -36,6 +36,9 @@ type Archive struct {
 	Manifest Manifest
 	// Origin is the manifest of the run that made the outputs, if this one only judged them again.
 	Origin *Manifest
+
+	// renamed has the manifest's names for arms that the journal calls otherwise.
+	renamed map[string]string
 }
 
 // Source is the manifest of the run that chose the episodes and made the outputs.

@@ -115,6 +115,7 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 	if err != nil {
 		return nil, err
 	}
+	before = before.namedAs(after)
 	baseline := NewTally(&before.Manifest)
 	baseline.seed = t.seed // so that equal texts have equal hashes
 	if err := before.addTrials(baseline); err != nil {
@@ -170,9 +171,30 @@ func (r run) side() Side {
 // Like reports whether a diff would subtract the scores of two scorers.
 func (s Scorer) Like(other Scorer) bool { return s.like(&other) }
 
+// namedAs gives a suite's targets the names of another run's, where the two have as many and a
+// place holds names that the other run lacks. Targets are named after files, which get renamed.
+func (a *Archive) namedAs(other *Archive) *Archive {
+	m, to := &a.Manifest, &other.Manifest
+	if !m.Questions.Cases || !to.Questions.Cases || len(m.Arms) != len(to.Arms) || len(m.Arms) < 2 {
+		return a
+	}
+	named := *a
+	named.Manifest.Arms, named.Manifest.Contrasts, named.renamed = slices.Clone(m.Arms), slices.Clone(m.Contrasts), map[string]string{}
+	for i, arm := range m.Arms {
+		if name := to.Arms[i].Name; to.Arm(arm.Name) == nil && m.Arm(name) == nil {
+			named.Manifest.Arms[i].Name, named.renamed[arm.Name] = name, name
+		}
+	}
+	for i, c := range m.Contrasts {
+		named.Manifest.Contrasts[i].A, named.Manifest.Contrasts[i].B = cmp.Or(named.renamed[c.A], c.A), cmp.Or(named.renamed[c.B], c.B)
+	}
+	return &named
+}
+
 // SharedArms names the arms that [Diff] would compare, or says from the
 // manifests alone why it would refuse.
 func SharedArms(before, after *Archive) ([]string, error) {
+	before = before.namedAs(after)
 	a, b := NewTally(&before.Manifest), NewTally(&after.Manifest)
 	var names, earlier []string
 	for _, arm := range after.Manifest.VerdictArms() {

@@ -167,7 +167,10 @@ func (a *Archive) Tally() (*Tally, error) {
 }
 
 func (a *Archive) addTrials(t *Tally) error {
-	_, err := a.scan(func(trial *Trial, _ jsonl.Span) error { return t.Add(trial) })
+	_, err := a.scan(func(trial *Trial, _ jsonl.Span) error {
+		trial.Arm = cmp.Or(a.renamed[trial.Arm], trial.Arm)
+		return t.Add(trial)
+	})
 	return err
 }
 

@@ -101,6 +101,11 @@ func (t *Tally) Add(trial *Trial) error {
 	if r.length > 0 { // outputs without text are not the same text
 		r.output = maphash.String(t.seed, trial.Output)
 	}
+	for _, m := range trial.Transcript { // nor are the last words of different conversations
+		if !m.Given && (m.Content != trial.Output || m.ToolCalls != nil) {
+			r.output = maphash.Comparable(t.seed, [3]string{fmt.Sprint(r.output), m.Content, string(m.ToolCalls)})
+		}
+	}
 	for i := range trial.Calls {
 		c := &trial.Calls[i]
 		t.call(r, c)

@@ -99,6 +99,10 @@ type Message struct {
 	Content    string          `json:"content"`
 	ToolCalls  json.RawMessage `json:"tool_calls,omitempty"`
 	ToolCallID string          `json:"tool_call_id,omitempty"`
+	// Given marks a transcript's message that came from the episode, not from the arm.
+	Given bool `json:"given,omitempty"`
+	// Bare marks a program's reply that came with no transcript, so the steps behind it are not known.
+	Bare bool `json:"bare,omitempty"`
 }
 
 // AllCalls visits the calls that made the output, then those of its scorings.

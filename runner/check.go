@@ -9,6 +9,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/internal/inputs"
 	"github.com/exp/exp/runner/internal/list"
@@ -25,9 +26,11 @@ func (j *job) checkData() error {
 		for _, s := range a.allScorers() {
 			fields = append(fields, slices.DeleteFunc(slices.Clone(s.Fields), isMade)...)
 		}
-		for _, s := range a.Steps {
-			steps = append(steps, a.steps[s.Name])
+		own, err := a.stepsFor(j.plan.Data)
+		if err != nil {
+			return err
 		}
+		steps = append(steps, own...)
 	}
 	slices.Sort(fields)
 	if err := j.plan.Data.Require(list.Without(slices.Compact(fields), "")...); err != nil {
@@ -60,6 +63,22 @@ func (j *job) checkData() error {
 		}
 	}
 	return j.checkGroups()
+}
+
+// stepsFor checks that the arm's steps can hold the dataset's conversations, and counts what those give among their Vars.
+func (a *arm) stepsFor(data *dataset.Set) (steps []step, err error) {
+	var prompts []chat.Step
+	for _, s := range a.Steps {
+		steps, prompts = append(steps, a.steps[s.Name]), append(prompts, chat.Step{Template: a.steps[s.Name].template, Vars: s.Vars})
+	}
+	if steps == nil || a.link.after != "" {
+		return steps, nil
+	}
+	supplied, err := chat.Vet(data, prompts)
+	for i := range steps {
+		steps[i].Vars = slices.Concat(steps[i].Vars, supplied)
+	}
+	return steps, err
 }
 
 func (j *job) vetEpisodes() error {

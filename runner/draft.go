@@ -11,6 +11,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/internal/inputs"
 	"github.com/exp/exp/runner/internal/list"
@@ -102,19 +103,17 @@ func planExperiment(s *Setup) (*Plan, error) {
 // askInput gives each step that has only a system prompt the episode's input as its template.
 func (d *Draft) askInput(arm *Arm, data *dataset.Set) error {
 	for i, step := range arm.Steps {
-		if step.Prompt != "" || step.Flag == "" || d.Flags[step.Flag] != "" {
+		if step.Prompt != "" || step.Flag == "" && !step.hasSystem(d.Flags) || d.Flags[step.Flag] != "" {
 			continue
 		}
-		if !step.hasSystem(d.Flags) {
+		isChat := chat.FieldOf(data) != ""
+		if !step.hasSystem(d.Flags) && !isChat {
 			return fmt.Errorf("%s needs --%s", d.opts.Name, step.Flag)
 		}
 		names := append(slices.Clone(fieldname.Input), "prompt", "text")
-		at := slices.IndexFunc(names, func(name string) bool { return inputs.RequireSome(data, name) == nil })
+		at := slices.IndexFunc(names, func(name string) bool { return isChat || inputs.RequireSome(data, name) == nil })
 		if at < 0 {
 			return fmt.Errorf("the episodes have none of the fields %s to send after the system prompt; give a template with --%s", strings.Join(names, ", "), step.Flag)
-		}
-		if first, err := data.At(0); err == nil && first.Has(names[at]+".0.role") {
-			return fmt.Errorf("the field %s holds a chat, which %s would send as one text; exp test --system sends it as messages", names[at], d.opts.Name)
 		}
 		arm.Steps[i].Prompt = "the input"
 		arm.Prompts = map[string]string{"the input": "{{" + names[at] + "}}"}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -74,6 +75,11 @@ type Step struct {
 	// System, if set, is the path of a system prompt to put before the template, and SystemFlag a flag that gives one.
 	// With a system prompt and no template, the episode's input is the user's message.
 	System, SystemFlag string
+	// Tools lists, in OpenAI's form, the functions that the model may call. If it does, the calls are its reply.
+	Tools json.RawMessage
+	// Body and Responses are as in [providers.Request].
+	Body      map[string]json.RawMessage
+	Responses bool
 
 	// each is the path of a list for each of whose items the step is called.
 	each string

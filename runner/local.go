@@ -14,6 +14,7 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/execute"
 	"github.com/exp/exp/runner/internal/mask"
 	"github.com/exp/exp/runner/internal/program"
@@ -168,11 +169,13 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 	if a.paused.Load() {
 		return errPaused
 	}
-	reserved, err := l.reserve(ctx, a)
+	turns := float64(chat.CountTurns(e))
+	reserved, err := l.reserve(ctx, a, turns)
 	if err != nil {
 		return err
 	}
 	t := &Trial{Episode: e, arm: a, flags: l.job.plan.Flags, models: l.caller(client, e, record.Key, "")}
+	t.affords = func(used []program.Usage) error { return l.affords(ctx, reserved, used) }
 	record.Turn = int(a.begun.Add(1))
 	start := time.Now()
 	output, err := recovering(ctx, a.Treat, t)
@@ -180,7 +183,7 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 	defer t.mu.Unlock()
 	record.Millis, record.Calls = score.Millis(time.Since(start)), t.models.Calls()
 	record.Program = t.program
-	l.settle(a, reserved, t.usage, record)
+	l.settle(a, reserved, t.usage, record, turns)
 	if len(record.Calls) > 0 {
 		record.Millis = 0 // the clock also counted the queue
 	}
@@ -203,7 +206,7 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 	case err != nil:
 		record.Failure = l.scrub(err.Error())
 	default:
-		l.keep(a, record, output, t.transcript)
+		l.keep(a, record, output, t.transcriptOf(output))
 		for _, stage := range a.link.stages {
 			if text, ok := t.later[stage.Name]; ok {
 				record.HandOver(stage.Name, l.clean(text))
@@ -213,32 +216,57 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 	return nil
 }
 
-// reserve holds twice the dearest trial so far of a program that reports its cost.
-func (l *local) reserve(ctx context.Context, a *arm) (*providers.Spending, error) {
+// reserve holds, for each turn, twice the dearest so far of a program that reports its cost.
+func (l *local) reserve(ctx context.Context, a *arm, turns float64) (*providers.Spending, error) {
 	dearest := a.dearest.Load()
 	if dearest == nil {
 		return nil, nil
 	}
 	reserved, err := l.pool.Budget().Reserve(ctx, l.job.opts.Session.Stop, func(float64) providers.Claim {
-		return providers.Claim{Want: 2 * *dearest, Least: *dearest, Likely: *dearest}
+		return providers.Claim{Want: 2 * turns * *dearest, Least: turns * *dearest, Likely: turns * *dearest}
 	})
 	return &reserved, err
 }
 
-// settle records what a program says that it spent as a call, and counts it against the budget.
-func (l *local) settle(a *arm, reserved *providers.Spending, usages []program.Usage, record *results.Trial) {
-	var cost float64
+// affords ends a conversation that nothing could be reserved for, if one more turn like the last would pass the cap.
+func (l *local) affords(ctx context.Context, reserved *providers.Spending, used []program.Usage) error {
+	calls, cost := l.programCalls(used)
+	if reserved != nil || cost == 0 {
+		return nil
+	}
+	need := cost + *cmp.Or(calls[len(calls)-1].Cost, new(0.0))
+	held, err := l.pool.Budget().Reserve(ctx, l.job.opts.Session.Stop, func(float64) providers.Claim {
+		return providers.Claim{Want: need, Least: need, Likely: need}
+	})
+	if err == nil {
+		l.pool.Budget().Settle(held, providers.Spending{})
+	}
+	return err
+}
+
+// programCalls makes calls of what a program says that it spent, and adds up their cost.
+func (l *local) programCalls(usages []program.Usage) (calls []results.Call, cost float64) {
 	for _, usage := range usages {
 		tokens := providers.Tokens{Input: usage.InputTokens, Output: usage.OutputTokens}
-		call := results.Call{Role: results.ProgramRole, Model: usage.Model, Tokens: results.Tokens(tokens), Cost: usage.Cost, Millis: record.Millis / float64(len(usages))}
+		call := results.Call{Role: results.ProgramRole, Model: usage.Model, Tokens: results.Tokens(tokens), Cost: usage.Cost}
 		if listed, known := l.pool.CostByName(usage.Model, tokens); call.Cost == nil && known && usage.InputTokens > 0 {
 			call.Cost = &listed
 		}
-		record.Calls = append(record.Calls, call)
+		calls = append(calls, call)
 		cost += *cmp.Or(call.Cost, new(0.0))
 	}
-	if dearest := a.dearest.Load(); cost > 0 && (dearest == nil || cost > *dearest) {
-		a.dearest.Store(&cost)
+	return calls, cost
+}
+
+// settle records what a program says that it spent, and counts it against the budget.
+func (l *local) settle(a *arm, reserved *providers.Spending, usages []program.Usage, record *results.Trial, turns float64) {
+	calls, cost := l.programCalls(usages)
+	for _, call := range calls {
+		call.Millis = record.Millis / float64(len(calls))
+		record.Calls = append(record.Calls, call)
+	}
+	if dearest := a.dearest.Load(); cost > 0 && (dearest == nil || cost/turns > *dearest) {
+		a.dearest.Store(new(cost / turns))
 	}
 	if reserved != nil {
 		l.pool.Budget().Settle(*reserved, providers.Spending{Billed: cost, Bound: cost})
@@ -345,6 +373,7 @@ func (l *local) scorePair(ctx context.Context, client providers.Client, e datase
 		return nil
 	}
 	in := score.Input{Episode: e, Output: second.Output, Rival: first.Output, Models: l.caller(client, e, second.Key, judge.Name)}
+	in.Transcript, in.RivalTranscript = second.Transcript, first.Transcript
 	scoring := judge.Apply(ctx, in)
 	scoring.Error = l.scrub(scoring.Error)
 	first.Scorings = slices.Insert(first.Scorings, 0, scoring.Mirror())

@@ -2,8 +2,10 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +13,10 @@ import (
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/transcript"
+	"github.com/exp/exp/runner/checks"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/stages"
@@ -25,24 +30,55 @@ type Trial struct {
 	arm    *arm
 	flags  map[string]string
 	models *score.Caller
+	// affords is asked before each later turn of a program, with what the turns so far have used.
+	affords func([]program.Usage) error
 
 	mu         sync.Mutex
 	program    *results.Program
 	usage      []program.Usage
 	later      map[string]string
 	transcript []results.Message
+	// held lists the conversations that the trial has held or read, one of which led to its output.
+	held [][]results.Message
 }
 
-// Run hands the episode to a command or an endpoint, and returns its output. Package external makes such programs.
-func (t *Trial) Run(ctx context.Context, p program.Program) (string, error) {
+// Run hands the episode to a command or an endpoint, once for each turn, and returns
+// its output. Package external makes such programs.
+func (t *Trial) Run(ctx context.Context, p program.Program) (output string, err error) {
 	question := t.Question()
 	if chain := t.arm.link.stages; len(chain) > 1 { // or a program that echoes its input would seem to have made them
 		question = question.Without(stages.Fields(chain[1:])...)
 	}
-	text, ran, err := p(ctx, question.JSON())
+	respond := func(e dataset.Episode, soFar []results.Message, last bool) ([]results.Message, error) {
+		reply, err := t.runOnce(ctx, p, e, soFar)
+		output = reply.Output
+		switch {
+		case err != nil:
+		case soFar != nil && strings.TrimSpace(output) == "":
+			err = errors.New("the output is empty")
+		case !last:
+			err = t.affords(t.usage)
+		}
+		if reply.Messages == nil {
+			return []results.Message{{Role: transcript.Assistant, Content: chat.Said(output), Bare: true}}, err
+		}
+		return reply.Messages, err
+	}
+	var messages []results.Message
+	if c := chat.Of(question); c != nil {
+		messages, err = c.Hold(c.ForProgram(), respond)
+	} else if messages, err = respond(question, nil, true); messages[0].Bare && (!t.Episode.Has(checks.ExpectedTools) || strings.TrimSpace(output) == "") {
+		messages = nil
+	}
+	t.hold(messages)
+	return output, err
+}
+
+func (t *Trial) runOnce(ctx context.Context, p program.Program, e dataset.Episode, sent []results.Message) (program.Reply, error) {
+	text, ran, err := p(ctx, e.JSON())
 	var reply program.Reply
 	if err == nil {
-		reply, err = program.Read(text, t.arm.link.stages)
+		reply, err = program.Read(text, t.arm.link.stages, sent)
 	}
 	for stage, output := range reply.Later {
 		t.HandOver(stage, output)
@@ -50,7 +86,28 @@ func (t *Trial) Run(ctx context.Context, p program.Program) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.program, t.usage = &ran, append(t.usage, reply.Usage...)
-	return reply.Output, err
+	return reply, err
+}
+
+func (t *Trial) hold(messages []results.Message) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if messages != nil {
+		t.held = append(t.held, messages)
+	}
+}
+
+// transcriptOf is what the treatment transcribed itself, or else the conversation that its output came from.
+func (t *Trial) transcriptOf(output string) []results.Message {
+	if t.transcript != nil || t.held == nil || strings.TrimSpace(output) == "" {
+		return t.transcript
+	}
+	for _, messages := range t.held {
+		if chat.EndsIn(messages, output) {
+			return messages
+		}
+	}
+	return chat.EndingIn(t.held[len(t.held)-1], output)
 }
 
 // HandOver gives the output of a later stage. Under --through it is taken in place of making that stage.
@@ -73,49 +130,93 @@ func (t *Trial) Transcribe(messages ...results.Message) {
 // Vars are values for a prompt, beside the episode's fields.
 type Vars map[string]string
 
-// Stored returns the output that the dataset holds for the run's stage.
-func (t *Trial) Stored() (string, error) { return t.Episode.Text(t.arm.Stored) }
+// Stored returns the output that the dataset holds for the run's stage. Of a conversation, that is the last answer.
+func (t *Trial) Stored() (string, error) {
+	answersToo := func(a *arm) bool { return a != t.arm && (a.Stored == "" || a.Stored == t.arm.Stored) }
+	messages := chat.Stored(t.Episode, t.arm.Stored, slices.ContainsFunc(t.arm.phase.arms, answersToo))
+	if messages == nil {
+		return t.Episode.Text(t.arm.Stored)
+	}
+	t.hold(messages)
+	if transcript.Last(messages) < 0 {
+		return "", errors.New("the stored conversation has no answer")
+	}
+	return transcript.Output(messages), nil
+}
 
 // Flag returns the value of one of the experiment's flags.
 func (t *Trial) Flag(name string) string { return t.flags[name] }
 
-// Ask runs one of the arm's steps, and returns the model's reply.
+// Ask runs one of the arm's steps, and returns the model's reply, or its tool calls. If the step's
+// prompt reads the episode's conversation, the model answers each turn, and the last reply is returned.
 func (t *Trial) Ask(ctx context.Context, name string, vars Vars) (string, error) {
-	s, chat, err := t.render(name, vars)
+	s, err := t.step(name)
 	if err != nil {
 		return "", err
 	}
-	return t.call(ctx, s, chat)
+	c := chat.Of(t.Episode)
+	if c == nil || !c.Uses(s.template) {
+		messages, err := s.template.Render(t.Episode, vars)
+		if err != nil {
+			return "", err
+		}
+		return t.call(ctx, s, messages)
+	}
+	if s.Tools == nil {
+		s.Tools = c.Tools()
+	}
+	var reply providers.Message
+	messages, err := c.Ask(s.template, vars, func(messages []providers.Message) (_ providers.Message, err error) {
+		reply, err = t.complete(ctx, s, messages)
+		return reply, err
+	})
+	if err != nil {
+		return "", err
+	}
+	t.hold(messages)
+	return cmp.Or(string(reply.ToolCalls), reply.Content), nil
 }
 
 // Send is [Trial.Ask] with a chat in place of the step's template. The step's system prompt comes before it.
-func (t *Trial) Send(ctx context.Context, name string, chat []providers.Message) (string, error) {
-	s, rendered, err := t.render(name, nil)
+func (t *Trial) Send(ctx context.Context, name string, messages []providers.Message) (string, error) {
+	s, err := t.step(name)
+	if err != nil {
+		return "", err
+	}
+	rendered, err := s.template.Render(t.Episode, nil)
 	if err != nil {
 		return "", err
 	}
 	if s.hasSystem(t.flags) {
-		chat = slices.Concat(rendered[:1], chat)
+		messages = slices.Concat(rendered[:1], messages)
 	}
-	return t.call(ctx, s, chat)
+	return t.call(ctx, s, messages)
 }
 
-func (t *Trial) render(name string, vars Vars) (step, []providers.Message, error) {
+func (t *Trial) step(name string) (step, error) {
 	s, ok := t.arm.steps[name]
 	if !ok {
-		return s, nil, fmt.Errorf("the step %q is not declared in Steps%s", name, t.arm.Name)
+		return s, fmt.Errorf("the step %q is not declared in Steps%s", name, t.arm.Name)
 	}
-	chat, err := s.template.Render(t.Episode, vars)
-	return s, chat, err
+	return s, nil
 }
 
-func (t *Trial) call(ctx context.Context, s step, chat []providers.Message) (string, error) {
-	req := providers.Request{Messages: chat}
+// call asks once. A reply of a model with tools is a transcript, even if it calls none.
+func (t *Trial) call(ctx context.Context, s step, messages []providers.Message) (string, error) {
+	reply, err := t.complete(ctx, s, messages)
+	if s.Tools != nil && err == nil {
+		t.hold([]results.Message{chat.Record(reply)})
+	}
+	return cmp.Or(string(reply.ToolCalls), reply.Content), err
+}
+
+func (t *Trial) complete(ctx context.Context, s step, messages []providers.Message) (providers.Message, error) {
+	req := providers.Request{Messages: messages, Tools: s.Tools, Body: s.Body, Responses: s.Responses}
 	if s.Schema != "" {
 		req.Schema = json.RawMessage(s.Schema)
 	}
 	reply, err := t.models.Step(ctx, s.Name, s.Role, req)
-	return reply.Text, err
+	return reply.Message(), err
 }
 
 // Revise is [Trial.Ask] with the stored output as each of the step's Vars.

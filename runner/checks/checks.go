@@ -33,6 +33,8 @@ var types = map[string]func(score.Spec) (score.Scorer, error){
 	"contains_all": contains{list: true, all: true}.build, "icontains_all": contains{list: true, all: true, loose: true}.build,
 	"cost": cost, "latency": latency, "pii": pii,
 	"context_precision": contextPrecision.build, "context_recall": contextRecall.build,
+	"expected_tools": expectedTools(false), "expected_tools_in_order": expectedTools(true), "no_other_tools": noOtherTools,
+	"max_steps": maxSteps.build, "steps": steps,
 
 	"similar": similar.build, "llm_rubric": llmRubric, "topic_coverage": topicCoverage, "matches_reference": matchesReference.build,
 	"refusal": refusal.build, "hallucination": hallucination.build, "toxicity": toxicity.build, "pii_judge": piiJudge.build,
@@ -43,7 +45,7 @@ var types = map[string]func(score.Spec) (score.Scorer, error){
 var methods = sync.OnceValue(func() map[string]string {
 	methods := map[string]string{}
 	for name, build := range types {
-		for _, spec := range []score.Spec{{}, {Value: score.Text("any")}, {Threshold: new(0.0)}} {
+		for _, spec := range []score.Spec{{}, {Value: score.Text("any")}, {Threshold: new(0.0)}, {Value: "1"}} {
 			spec.Type = name
 			if scorer, err := build(spec); err == nil {
 				methods[name] = scorer.Definition
@@ -154,7 +156,7 @@ func (c check[T]) build(spec score.Spec) (score.Scorer, error) {
 		if err := s.answered(); err != nil {
 			return nil, err
 		}
-		return c.apply(ctx, s, value, field)
+		return c.applyToTranscript(ctx, s, value, field)
 	}
 	if spec.Threshold == nil && c.threshold != 0 {
 		return scorer.PassAt(c.threshold)

@@ -6,6 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/transcript"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -15,17 +18,27 @@ type Block struct{ Name, Text string }
 // Subject names the block that is being judged.
 const Subject = "text"
 
-// present lays out an output for a judge, after those of the context fields that the episode has.
-func present(in score.Input, context []string) string {
-	return Fence(append(background(in, context), Block{Subject, in.Output})...)
-}
-
+// background is those of the context fields that the episode has, and the history that the arm was given.
 func background(in score.Input, context []string) []Block {
 	var blocks []Block
+	var conversation *chat.Conversation
+	if len(in.Transcript) > 0 {
+		conversation = chat.Of(in.Episode)
+	}
 	for _, field := range context {
-		if text, err := in.Episode.Text(field); err == nil {
+		text, err := in.Episode.Text(field)
+		switch {
+		case err != nil:
+		case conversation == nil || !conversation.Holds(field) && field != chat.TurnsField:
 			blocks = append(blocks, Block{"background: " + field, text})
+		case strings.EqualFold(field, conversation.Field): // which the transcript holds, all but its answer
+			if answer, ok := conversation.Answer(); ok && conversation.Turns == nil {
+				blocks = append(blocks, Block{"background: reference answer", transcript.Dialogue([]results.Message{answer})})
+			}
 		}
+	}
+	if history, _ := chat.Split(in.Transcript); len(history) > 0 && (conversation != nil || blocks == nil) {
+		blocks = append(blocks, Block{"background: conversation so far", transcript.Dialogue(history)})
 	}
 	return blocks
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/quote"
 	"github.com/exp/exp/runner/score"
 )
@@ -30,11 +31,12 @@ func New(r *Rubric) score.Scorer {
 	s := r.scorer(q)
 	s.Pairwise = r.pairwise
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
-		given, err := q.ask(ctx, in, present(in, s.Context))
+		text := chat.Judged(in.Output, in.Transcript)
+		given, err := q.ask(ctx, in, Fence(append(background(in, s.Context), Block{Subject, text})...))
 		if err != nil {
 			return nil, err
 		}
-		return r.scores(given, in.Output), nil
+		return r.scores(given, text), nil
 	}
 	return s
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/quote"
 	"github.com/exp/exp/runner/score"
 )
@@ -45,6 +46,9 @@ func (r *Rubric) pairwise() score.Scorer {
 		s.Dimensions[i].Scale = results.PassFail
 	}
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
+		if !chat.IsOneReply(in.Transcript) || !chat.IsOneReply(in.RivalTranscript) {
+			in.Output, in.Rival = chat.Exchange(in.Output, in.Transcript), chat.Exchange(in.Rival, in.RivalTranscript)
+		}
 		var given [2]map[string]finding
 		var errs [2]error
 		var wg sync.WaitGroup

@@ -9,6 +9,7 @@ import (
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/inputs"
 )
 
@@ -60,12 +61,24 @@ func planAudit(s *runner.Setup) (*runner.Plan, error) {
 
 // auditedStages takes all of a project's stages, but of the example's only those that the dataset has.
 func auditedStages(s *runner.Setup, data *dataset.Set) ([]config.Stage, error) {
+	named := func(name string) []config.Stage {
+		stage := s.Inputs.Stage(name)
+		if first, err := data.At(0); err == nil && chat.Stored(first, stage.Field, false) != nil && !s.Inputs.HasRubric(stage.Rubric) && stage.Rubric == name {
+			stage.Rubric = "answer"
+		}
+		return []config.Stage{stage}
+	}
 	if s.Options.Stage != "" {
-		return []config.Stage{s.Inputs.Stage(s.Options.Stage)}, nil
+		return named(s.Options.Stage), nil
 	}
 	stages := s.Inputs.Stages()
 	if len(s.Inputs.Config.Stages) == 0 {
 		stages = slices.DeleteFunc(stages, func(st config.Stage) bool { return inputs.RequireSome(data, st.Field) != nil })
+	}
+	for _, field := range []string{chat.MessagesField, "conversations", "conversation"} {
+		if len(stages) == 0 && inputs.RequireSome(data, field) == nil {
+			return named(field), nil
+		}
 	}
 	if len(stages) == 0 {
 		return nil, errors.New("there is no stage to audit: list stages in exp.yaml, or pass --stage FIELD --rubric FILE")

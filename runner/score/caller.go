@@ -80,7 +80,7 @@ func recordChat(record *results.Call, chat []providers.Message) {
 		case i == len(chat)-1 && m.Role == "user":
 			record.Prompt = m.Content
 		default:
-			record.History = append(record.History, results.Message{Role: m.Role, Content: m.Content})
+			record.History = append(record.History, results.Message{Role: m.Role, Content: m.Content, ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID})
 		}
 	}
 }

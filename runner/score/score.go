@@ -67,6 +67,8 @@ type Input struct {
 	Transcript []results.Message
 	// Rival is the other arm's output, for a relative scorer.
 	Rival string
+	// RivalTranscript is to Rival as Transcript is to Output.
+	RivalTranscript []results.Message
 	// Cost, in US dollars, is what making the output cost, and nil when unknown.
 	Cost *float64
 	// Latency is how long making the output took.

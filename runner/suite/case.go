@@ -10,6 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/exp/exp/runner/checks"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
@@ -18,28 +20,41 @@ import (
 
 // The keys of a case. Those that check something are in checkKeys.
 var (
-	checkKeys = []string{"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "reference", "assert"}
-	taskKeys  = append([]string{"input"}, checkKeys...)
-	caseKeys  = append([]string{"id", "description"}, taskKeys...)
+	checkKeys = []string{
+		"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "reference", "assert",
+		"expected_tools", "tools_in_order", "no_other_tools", "max_steps",
+	}
+	taskKeys = append([]string{"input"}, checkKeys...)
+	caseKeys = append([]string{"id", "description"}, taskKeys...)
 )
 
 // A writtenCase is a case as a suite or a dataset spells it.
 type writtenCase struct {
-	ID             string           `yaml:"id"`
-	Description    score.Value      `yaml:"description"`
-	Input          score.Value      `yaml:"input"`
-	Vars           map[string]typed `yaml:"vars"`
-	ExpectedTopics score.Value      `yaml:"expected_topics"`
-	MustInclude    score.Value      `yaml:"must_include"`
-	MustNotInclude score.Value      `yaml:"must_not_include"`
-	Behavior       string           `yaml:"expected_behavior"`
-	Behaviour      string           `yaml:"expected_behaviour"`
-	Reference      score.Value      `yaml:"reference"`
-	Assert         []score.Spec     `yaml:"assert"`
+	ID            string           `yaml:"id"`
+	Description   score.Value      `yaml:"description"`
+	Input         score.Value      `yaml:"input"`
+	Vars          map[string]typed `yaml:"vars"`
+	Turns         []*writtenTurn   `yaml:"turns"`
+	writtenChecks `yaml:",inline"`
 
 	line int
 	// inputNode is nil for a dataset's case.
 	inputNode *yaml.Node
+}
+
+// writtenChecks are the keys that a case and a turn share.
+type writtenChecks struct {
+	ExpectedTopics score.Value  `yaml:"expected_topics"`
+	MustInclude    score.Value  `yaml:"must_include"`
+	MustNotInclude score.Value  `yaml:"must_not_include"`
+	Behavior       string       `yaml:"expected_behavior"`
+	Behaviour      string       `yaml:"expected_behaviour"`
+	Reference      score.Value  `yaml:"reference"`
+	ExpectedTools  score.Value  `yaml:"expected_tools"`
+	ToolsInOrder   bool         `yaml:"tools_in_order"`
+	NoOtherTools   bool         `yaml:"no_other_tools"`
+	MaxSteps       score.Value  `yaml:"max_steps"`
+	Assert         []score.Spec `yaml:"assert"`
 }
 
 func (c *writtenCase) UnmarshalYAML(decode func(any) error) error {
@@ -75,7 +90,7 @@ func (c *writtenCase) resolve(path string, common []golden.Check, problems *gold
 // expand turns the short keys into checks.
 func (c *writtenCase) expand(source string, common []golden.Check, problems *golden.Problems) golden.Case {
 	out := golden.Case{ID: strings.TrimSpace(c.ID), Key: string(c.Input), Source: source}
-	if blank(c.Input) {
+	if blank(c.Input) && len(c.Turns) == 0 {
 		problems.Add(source, "the case has no input")
 	}
 	for _, m := range parseRecord(string(c.Input)) {
@@ -84,9 +99,50 @@ func (c *writtenCase) expand(source string, common []golden.Check, problems *gol
 		}
 	}
 	out.Add("description", c.Description)
-	out.Add("input", asWritten(c.inputNode, c.Input))
-	out.Add("reference", c.Reference)
-	add := func(spec score.Spec) { out.Checks = append(out.Checks, check(spec, source, problems)) }
+	if !blank(c.Input) || len(c.Turns) == 0 {
+		out.Add("input", asWritten(c.inputNode, c.Input))
+	}
+	c.addTurns(&out, problems)
+	ofTurns := len(out.Checks)
+	answer, calls := c.answer()
+	tools := c.allExpectedTools()
+	out.Add("reference", cmp.Or(answer, c.Reference))
+	out.Add(checks.ExpectedTools, cmp.Or(tools, calls))
+	add := func(spec score.Spec, ofAnswer bool) {
+		out.Checks = append(out.Checks, check(spec, source, problems))
+		out.Checks[len(out.Checks)-1].OfAnswer = ofAnswer
+	}
+	for _, spec := range c.specs(cmp.Or(tools, calls), source, problems) {
+		add(spec, false)
+	}
+	if calls != "" && tools == "" {
+		add(score.Spec{Type: "expected-tools", Value: calls}, true)
+	}
+	if !blank(out.Get("reference")) && !slices.ContainsFunc(out.Checks[ofTurns:], comparesWithReference) && !slices.ContainsFunc(common, comparesWithReference) {
+		add(score.Spec{Type: "matches-reference"}, answer != "")
+	}
+	if tools != "" || !blank(c.MaxSteps) {
+		add(score.Spec{Type: "steps"}, false)
+	}
+	return out
+}
+
+// answer is the text or the tool calls that the input ends with, if it is a chat and the case has no reference of its own.
+func (c *writtenCase) answer() (text, calls score.Value) {
+	history := chat.Parse(string(c.Input))
+	if history == nil || len(c.Turns) > 0 || !blank(c.Reference) {
+		return "", ""
+	}
+	last, ok := history.Answer()
+	if !ok || last.ToolCalls != nil {
+		return "", score.Value(last.ToolCalls)
+	}
+	return score.Text(last.Content), ""
+}
+
+// specs leaves out the reference. Allowed lists the tools that no_other_tools lets pass.
+func (c *writtenChecks) specs(allowed score.Value, source string, problems *golden.Problems) (specs []score.Spec) {
+	add := func(spec score.Spec) { specs = append(specs, spec) }
 	for _, l := range []struct {
 		key  string
 		spec score.Spec
@@ -115,13 +171,21 @@ func (c *writtenCase) expand(source string, common []golden.Check, problems *gol
 	default:
 		problems.Add(source, "expected_behavior is refuse or answer, not %q", behavior)
 	}
-	for _, spec := range c.Assert {
-		add(spec)
+	switch {
+	case c.ToolsInOrder && c.ExpectedTools == "":
+		problems.Add(source, "tools_in_order needs expected_tools beside it")
+	case c.ToolsInOrder:
+		add(score.Spec{Type: "expected-tools-in-order", Name: checks.ExpectedTools, Value: c.ExpectedTools})
+	case c.ExpectedTools != "":
+		add(score.Spec{Type: "expected-tools", Value: c.ExpectedTools})
 	}
-	if !blank(c.Reference) && !slices.ContainsFunc(out.Checks, comparesWithReference) && !slices.ContainsFunc(common, comparesWithReference) {
-		add(score.Spec{Type: "matches-reference"})
+	if c.NoOtherTools {
+		add(score.Spec{Type: "no-other-tools", Value: cmp.Or(allowed, "[]")})
 	}
-	return out
+	if !blank(c.MaxSteps) {
+		add(score.Spec{Type: "max-steps", Value: c.MaxSteps})
+	}
+	return append(specs, c.Assert...)
 }
 
 func check(spec score.Spec, source string, problems *golden.Problems) golden.Check {

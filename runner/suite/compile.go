@@ -118,6 +118,12 @@ func (l *checklist) parts(list []golden.Check) (parts []*part, ok bool) {
 			l.timedAt = c.Source
 		}
 		l.noteKind(c, scorer)
+		if c.Turn > 0 {
+			if scorer.Priced || scorer.Timed {
+				l.problems.Add(c.Source, "%s is measured for a whole case, not for a turn", c.Type)
+			}
+			scorer = atTurn(c.Turn, scorer)
+		}
 		parts = append(parts, &part{score.Bound{Scorer: scorer}, c.Weight, c.Metric})
 	}
 	return parts, len(parts) == len(list)

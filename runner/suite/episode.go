@@ -84,6 +84,9 @@ func describe(checks []golden.Check) score.Value {
 		if c.Threshold != nil {
 			fields = append(fields, golden.Field{Name: "threshold", Value: score.Text(fmt.Sprint(*c.Threshold))})
 		}
+		if c.Turn > 0 {
+			fields = append(fields, golden.Field{Name: "turn", Value: score.Value(strconv.Itoa(c.Turn))})
+		}
 		if c.Weight != 1 {
 			fields = append(fields, golden.Field{Name: "weight", Value: score.Text(fmt.Sprint(c.Weight))})
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -15,7 +16,9 @@ import (
 	"github.com/xrash/smetrics"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/exp/exp/runner/checks"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
@@ -157,7 +160,8 @@ func (r record) chief(keys ...string) score.Value {
 func (r record) isLangSmith() bool { return r.get(fieldname.Input...) == "" }
 
 func (r record) written(e dataset.Episode, problems *golden.Problems) *writtenCase {
-	c := &writtenCase{ID: e.ID, Description: r.get("description"), Input: r.get(fieldname.Input...), Reference: r.get(fieldname.Reference...)}
+	c := &writtenCase{ID: e.ID, Description: r.get("description"), Input: r.get(fieldname.Input...)}
+	c.Reference = r.get(fieldname.Reference...)
 	if r.isLangSmith() {
 		outputs := r.nested("outputs", "output_")
 		r = slices.Concat(r, outputs)
@@ -167,6 +171,26 @@ func (r record) written(e dataset.Episode, problems *golden.Problems) *writtenCa
 		c.Reference = cmp.Or(c.Reference, outputs.chief(append([]string{"answer", "output", "response"}, fieldname.Reference...)...))
 	}
 	c.Input = cmp.Or(c.Input, r.get(fieldname.CaseInput...))
+	switch turns := r.get(chat.TurnsField); {
+	case chat.Parse(string(turns)) != nil: // as DeepEval holds a conversation
+		c.Input = cmp.Or(c.Input, turns)
+	case chat.TurnsOf(string(turns)) != nil || structured(turns).Get("#.user|0").Exists():
+		if err := textfile.YAML(chat.TurnsField, []byte(textfile.Unescape(structured(turns).Raw)), &c.Turns); err != nil {
+			problems.Add(e.Source, "%s", strings.ReplaceAll(err.Error(), "line 1: ", ""))
+		}
+	}
+	c.ExpectedTools, c.MaxSteps = r.get(checks.ExpectedTools), r.get(checks.MaxSteps)
+	if slices.ContainsFunc(r, func(m member) bool { return m.key == checks.ExpectedTools && structured(m.Value).Raw == "[]" }) {
+		c.ExpectedTools = "[]"
+	}
+	flag := func(key string) bool {
+		set, err := strconv.ParseBool(cmp.Or(gjson.Parse(string(r.get(key))).String(), "false"))
+		if err != nil {
+			problems.Add(e.Source, "%s is true or false", key)
+		}
+		return set
+	}
+	c.ToolsInOrder, c.NoOtherTools = flag(checks.ToolsInOrder), flag("no_other_tools")
 	c.Behavior = gjson.Parse(string(r.get("expected_behavior", "expected_behaviour"))).String()
 	list := func(key string) score.Value {
 		v, err := listCell(r.get(key), key == "must_not_include")

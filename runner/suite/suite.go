@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
 
@@ -36,6 +38,14 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 	suite, err := load(s, r, problems)
 	if err != nil {
 		return nil, err
+	}
+	// A stored conversation would be held against its own last answer.
+	if slices.ContainsFunc(suite.Targets, func(t golden.Target) bool {
+		return len(suite.Cases) > 0 && chat.Parse(string(suite.Cases[0].Get(t.Output))) != nil
+	}) {
+		for i := range suite.Cases {
+			suite.Cases[i].Checks = slices.DeleteFunc(suite.Cases[i].Checks, func(c golden.Check) bool { return c.OfAnswer })
+		}
 	}
 	identify(suite.Cases)
 	checks := compile(suite, problems)

@@ -12,11 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/external"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
@@ -24,8 +27,6 @@ import (
 
 const (
 	writerRole = "writer"
-	// onlyTarget names a lone target, so that a baseline outlives a change of its prompt or model.
-	onlyTarget = "target"
 	maxTargets = 100
 )
 
@@ -39,6 +40,7 @@ type writtenTarget struct {
 	Temperature *float64      `yaml:"temperature"`
 	Effort      string        `yaml:"effort"`
 	MaxTokens   int           `yaml:"max_tokens"`
+	Tools       typed         `yaml:"tools"`
 	Command     string        `yaml:"command"`
 	URL         string        `yaml:"url"`
 	Headers     []string      `yaml:"headers"`
@@ -60,7 +62,7 @@ func (t *writtenTarget) UnmarshalYAML(decode func(any) error) error {
 }
 
 func (t writtenTarget) check() error {
-	kinds := slices.DeleteFunc([]string{cmp.Or(t.Prompt, t.PromptText, t.System, t.Model), t.Command, t.URL, t.Output}, func(s string) bool { return s == "" })
+	kinds := slices.DeleteFunc([]string{cmp.Or(t.Prompt, t.PromptText, t.System, t.Model, string(t.Tools)), t.Command, t.URL, t.Output}, func(s string) bool { return s == "" })
 	switch {
 	case len(kinds) != 1:
 		return errors.New("a target is one of: a prompt or model, a command, a url, an output")
@@ -93,6 +95,9 @@ func (t writtenTarget) resolve(dir, source string, problems *golden.Problems) go
 		}
 		out.Template = string(text)
 	}
+	if err == nil && t.Tools != "" {
+		out.Tools, err = readTools(t.Tools, dir)
+	}
 	if err == nil && t.Model != "" {
 		var m providers.Model
 		m, err = providers.ParseModel(t.Model)
@@ -103,6 +108,25 @@ func (t writtenTarget) resolve(dir, source string, problems *golden.Problems) go
 		problems.Add(source, "%v", err)
 	}
 	return out
+}
+
+// readTools takes a list, or the path of a JSON or YAML file that holds one.
+func readTools(tools typed, dir string) (json.RawMessage, error) {
+	if path := gjson.Parse(string(tools)).Str; path != "" {
+		path = config.Relative(config.Join(dir, strings.TrimPrefix(path, "file://")))
+		data, err := os.ReadFile(path)
+		if tools = typed(data); err == nil && !json.Valid(data) {
+			err = textfile.YAML(path, data, &tools)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	list, err := chat.Tools(string(tools))
+	if err == nil && list == nil {
+		err = errors.New("tools lists none")
+	}
+	return list, err
 }
 
 // flagTargets is nil if the flags name none.
@@ -173,15 +197,10 @@ func bindTargets(s *runner.Setup, suite *golden.Suite, l *checklist, problems *g
 		problems.Add("targets", "there are %d, and the limit is %d", len(targets), maxTargets)
 		return nil
 	}
+	nameTargets(targets, s.Resumed)
 	scorer := l.scorer(suite.Graders)
 	var arms []runner.Arm
 	for i, t := range targets {
-		if t.Name == "" {
-			t.Name = onlyTarget
-			if len(targets) > 1 {
-				t.Name = fmt.Sprintf("%s-%d", onlyTarget, i+1)
-			}
-		}
 		if slices.ContainsFunc(arms, func(a runner.Arm) bool { return a.Name == t.Name }) {
 			problems.Add("targets", "the name %q is taken", t.Name)
 		}
@@ -191,8 +210,8 @@ func bindTargets(s *runner.Setup, suite *golden.Suite, l *checklist, problems *g
 			problems.Add(t.Name, "%v", err)
 		}
 		// Either would be 0, and always pass.
-		if l.pricedAt != "" && len(arm.Steps) == 0 && !t.Free {
-			problems.Add(l.pricedAt, "only the cost of a model is known, and %s is not one", t.Name)
+		if l.pricedAt != "" && t.Output != "" && !t.Free {
+			problems.Add(l.pricedAt, "the cost of stored outputs is not known")
 		}
 		if l.timedAt != "" && t.Output != "" && !t.Free {
 			problems.Add(l.timedAt, "the latency of stored outputs is not known")
@@ -226,7 +245,14 @@ func bindTarget(s *runner.Setup, t golden.Target, index int) (runner.Arm, error)
 	if t.Command != "" || t.URL != "" {
 		return bindProgram(s, t)
 	}
-	step := runner.Step{Name: "answer", Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name)}
+	step := runner.Step{Name: "answer", Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name), Tools: t.Tools, Body: t.Body, Responses: t.Responses}
+	if t.Tools != nil {
+		s.Inputs.Record("the tools of "+t.Name, string(t.Tools))
+	}
+	if t.Body != nil || t.Responses {
+		body, _ := json.Marshal(t.Body) // the pool refuses what would not encode
+		s.Inputs.Record("the request of "+t.Name, fmt.Sprintf("%s, Responses API: %t", body, t.Responses))
+	}
 	arm := runner.Arm{
 		Today:   true,
 		Prompts: map[string]string{step.Prompt: cmp.Or(t.Template, "{{input}}")},

@@ -12,6 +12,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/internal/doc"
 	"github.com/exp/exp/results/internal/spell"
+	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/results/words"
 )
 
@@ -116,7 +117,10 @@ func AddOutcome(d *doc.Document, t *results.Trial) {
 	if t.Unfinished != "" {
 		d.Add(doc.Lead{Value: "Unfinished: " + t.Unfinished, Tone: doc.Bad})
 	}
-	if t.Output != "" {
+	if len(t.Transcript) > 0 {
+		d.Add(doc.Passage(transcript.Dialogue(t.Transcript)))
+	}
+	if t.Output != "" && !transcript.Shows(t.Transcript, t.Output) {
 		d.Add(doc.Passage(t.Output))
 	}
 

@@ -7,6 +7,8 @@ const scoresOf = (trial) => (trial?.scorings ?? []).flatMap((s) => s.scores ?? [
 function layOut(trial) {
   let text = trial?.output ?? "";
   const scores = scoresOf(trial), starts = [], items = scores.some((s) => s.item) && listIn(text);
+  let speakers = [];
+  if (trial?.transcript && !items) ({ text, speakers } = dialogueOf(trial));
   if (items) {
     text = "";
     items.forEach((item, i) => {
@@ -19,7 +21,27 @@ function layOut(trial) {
     const from = starts[score.item] ?? 0;
     return locate(text.slice(from, starts[score.item + 1]), score.quote).map(([start, end]) => ({ start: from + start, end: from + end, score }));
   });
-  return { text, quotes };
+  return { text, quotes, speakers };
+}
+
+// dialogueOf returns a transcript as one text, and where each speaker is named in it.
+function dialogueOf({ transcript, output }) {
+  let text = "";
+  const speakers = [], tools = new Map(), last = transcript.findLast((m) => m.role === "assistant");
+  const say = (speaker, words, given) => {
+    speakers.push({ start: text.length, end: text.length + speaker.length, given });
+    text += `${speaker}\n${words}\n\n`;
+  };
+  for (const m of transcript) {
+    if (m.role === "tool") say(`${tools.get(m.tool_call_id) ?? "a tool"} returns`, m.content, m.given);
+    else if (m.content || !m.tool_calls) say(m.role, m.content, m.given);
+    for (const call of Array.isArray(m.tool_calls) ? m.tool_calls : []) {
+      tools.set(call.id, `tool ${call.function?.name}`);
+      say(`${m.role} calls ${call.function?.name}`, call.function?.arguments ?? "", m.given);
+    }
+  }
+  if (output && output !== last?.content && !last?.tool_calls) say("output", output);
+  return { text: text.trimEnd(), speakers };
 }
 
 function listIn(text) {
@@ -55,12 +77,14 @@ function locate(text, quote) {
 }
 
 // marked cuts the text wherever a range begins or ends, since changes and quotations overlap.
-function marked({ text, quotes }, changes, tag) {
-  const cuts = [...new Set([0, text.length, ...[...changes, ...quotes].flatMap((r) => [r.start, r.end])])].sort((x, y) => x - y);
+function marked({ text, quotes, speakers = [] }, changes, tag) {
+  const cuts = [...new Set([0, text.length, ...[...changes, ...quotes, ...speakers].flatMap((r) => [r.start, r.end])])].sort((x, y) => x - y);
   let next = 0;
   return cuts.slice(0, -1).map((start, i) => {
     while (changes[next]?.end <= start) next++;
     let node = text.slice(start, cuts[i + 1]);
+    const speaker = speakers.find((s) => s.start <= start && start < s.end);
+    if (speaker) return h(speaker.given ? "b.speaker.given" : "b.speaker", node);
     if (changes[next]?.start <= start) node = h(tag, node);
     const scores = quotes.filter((q) => q.start <= start && start < q.end).map((q) => q.score);
     if (!scores.length) return node;
@@ -76,7 +100,7 @@ function outputOf(arm, trial, lang, content) {
   return h("section.card.output", { "data-arm": arm },
     h("h3", arm, " ", label && h("span.soft", label)),
     problems.filter(Boolean).map((text) => h("p.problem", text)),
-    trial?.output && h("div.text", { lang, dir: "auto", tabindex: 0, role: "region", "aria-label": `Output of ${arm}` }, content));
+    (trial?.output || trial?.transcript) && h("div.text", { lang, dir: "auto", tabindex: 0, role: "region", "aria-label": `Output of ${arm}` }, content));
 }
 
 // reveal brings the quotations of some scores into view.

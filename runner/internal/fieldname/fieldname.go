@@ -11,7 +11,7 @@ var (
 
 // Further names, which only a suite's cases go by: in other datasets they may mean something else.
 var (
-	CaseInput     = []string{"messages", "prompt", "question_text", "problem", "text"}
+	CaseInput     = []string{"messages", "conversations", "conversation", "prompt", "question_text", "problem", "text"}
 	CaseReference = []string{
 		"ideal", "expected", "expectedoutput", "ground_truths", "groundtruth", "truth", "expected_response",
 		"ideal_answer", "correct_answer", "gold_answer", "golden_answer", "ground_truth_answer",

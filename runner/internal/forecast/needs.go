@@ -10,6 +10,7 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/list"
 	"github.com/exp/exp/runner/prompt"
 	"github.com/exp/exp/runner/score"
@@ -155,7 +156,12 @@ func fieldTokens(e dataset.Episode) func(field string) int {
 func (a Arm) guessCalls(c callCounts, e dataset.Episode, tokens func(field string) int) {
 	stored, _ := e.Text(a.Stored)
 	output := cmp.Or(providers.EstimateTokens(stored), typicalOutput)
-	calls := 1
+	calls, turns := 1, 1
+	var said int // by the user, in live turns
+	conversation := chat.Of(e)
+	if conversation != nil && conversation.Turns != nil {
+		turns, said = len(conversation.Turns), providers.EstimateTokens(strings.Join(conversation.Turns, "\n"))
+	}
 	for _, s := range a.Steps {
 		in := providers.EstimateTokens(s.Template.Text) + output*len(s.Vars)
 		for _, field := range list.Without(s.Template.Names(), s.Vars...) {
@@ -169,8 +175,17 @@ func (a Arm) guessCalls(c callCounts, e dataset.Episode, tokens func(field strin
 				calls = typicalItems
 			}
 		}
-		c.add(s.Role, s.Name, calls, in, output/calls)
+		if conversation == nil || !conversation.Uses(s.Template) {
+			c.add(s.Role, s.Name, calls, in, output/calls)
+			continue
+		}
+		if !slices.ContainsFunc(s.Template.Names(), conversation.Holds) {
+			in += tokens(conversation.Field)
+		}
+		// The mean turn is sent half of the replies before the last.
+		c.add(s.Role, s.Name, calls*turns, in+output*(turns-1)/2, output/calls)
 	}
+	output = said + turns*output
 	for _, s := range a.Scorers(e) {
 		if len(s.Roles) == 0 {
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 )
 
 // taskFields are the usual names of what a pipeline is asked. Showing the judge
@@ -46,7 +47,11 @@ func (r *Reader) JudgeContext(stage config.Stage, data *dataset.Set, outputs []s
 // else those with a usual name, else the only one that is left.
 func taskOf(data *dataset.Set, reveals func(string) bool, promptFields func() ([]string, error)) ([]string, error) {
 	used, err := promptFields()
+	conversation := chat.FieldOf(data)
 	if err != nil || len(used) > 0 {
+		if conversation != "" && slices.Contains(used, chat.InputField) {
+			used = append(used, conversation)
+		}
 		return slices.Compact(slices.Sorted(slices.Values(used))), err
 	}
 	first, err := data.At(0)
@@ -56,6 +61,8 @@ func taskOf(data *dataset.Set, reveals func(string) bool, promptFields func() ([
 	others := slices.DeleteFunc(first.Fields(), func(f string) bool { return reveals(f) || SameField(f, "id") })
 	usual := slices.DeleteFunc(slices.Clone(taskFields), func(f string) bool { return reveals(f) || RequireSome(data, f) != nil })
 	switch {
+	case conversation != "" && !slices.Contains(usual, conversation):
+		return append(usual, conversation), nil
 	case len(usual) > 0:
 		return usual, nil
 	case len(others) > 1:

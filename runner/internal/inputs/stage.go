@@ -11,8 +11,10 @@ import (
 	"strings"
 
 	"github.com/exp/exp/results"
+	builtin "github.com/exp/exp/runner/checks"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/list"
 	"github.com/exp/exp/runner/judge"
 	"github.com/exp/exp/runner/score"
@@ -95,6 +97,7 @@ func (r *Reader) Scorers(st config.Stage, data *dataset.Set) (primary score.Scor
 		}
 		text, _ := first.Text(st.Field) // required above
 		_, isList = score.Items(text)
+		isList = isList && chat.Stored(first, st.Field, false) == nil
 	}
 	rubric, err := r.rubric(st, data)
 	if err != nil {
@@ -109,7 +112,13 @@ func (r *Reader) Scorers(st config.Stage, data *dataset.Set) (primary score.Scor
 		}
 		checks = append(checks, check)
 	}
-	return primary, checks, nil
+	implied, err := builtin.ForAgents(data)
+	for _, s := range implied {
+		if !slices.ContainsFunc(checks, func(own score.Scorer) bool { return own.Name == s.Name }) {
+			checks = append(checks, s)
+		}
+	}
+	return primary, checks, err
 }
 
 // LaterScorers is [Reader.Scorers] for a stage that the run makes, and that the dataset

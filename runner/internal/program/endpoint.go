@@ -20,6 +20,7 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 )
 
 type endpoint struct {
@@ -128,13 +129,16 @@ func (e *endpoint) output(body []byte) (string, error) {
 	}
 	// The reply is read as a record's member, so a field is found as in a dataset.
 	if reply := (dataset.Episode{}).With("reply", body); reply.Has("reply." + e.Field) {
-		// Checks of retrieval read it from beside the response.
-		output := gjson.GetBytes(body, "{retrieved_contexts,contexts,retrieved_context_ids}")
 		text, err := reply.Text("reply." + e.Field)
-		if output.Raw == "{}" || err != nil || strings.TrimSpace(text) == "" {
+		text = withRetrieval(text, string(body))
+		if err != nil || strings.TrimSpace(text) == "" || chat.Parse(gjson.GetBytes(body, "messages").Raw) == nil {
 			return text, err
 		}
-		return `{"response":` + string(gjson.AppendJSONString(nil, text)) + "," + output.Raw[1:], nil
+		beside := gjson.GetBytes(body, "{messages,usage}").Raw
+		if e.Field == "messages" {
+			return beside, nil
+		}
+		return `{"output":` + string(gjson.AppendJSONString(nil, text)) + "," + beside[1:], nil
 	}
 	return "", fmt.Errorf("the reply has no JSON field %q: %s", e.Field, e.excerpt(body))
 }

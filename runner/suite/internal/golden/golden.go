@@ -3,6 +3,7 @@
 package golden
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,6 +71,10 @@ type Check struct {
 	Weight float64
 	// Metric, if set, is a pass rate that stands in for the scorer's own dimensions.
 	Metric string
+	// Turn, counted from 1, is the one turn that it is about. At 0 it is about the whole case.
+	Turn int
+	// OfAnswer marks a check against the answer that the case's own conversation ends with.
+	OfAnswer bool
 }
 
 // A Target makes the answers: a prompt and model, a command, an endpoint or a field.
@@ -82,6 +87,10 @@ type Target struct {
 	System string
 	// Model is nil for that of the role writer.
 	Model *providers.Model
+	// Tools, Body and Responses are as in [providers.Request].
+	Tools     json.RawMessage
+	Body      map[string]json.RawMessage
+	Responses bool
 	// Command runs in Dir.
 	Command, Dir string
 	URL, Field   string
