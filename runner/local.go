@@ -413,7 +413,7 @@ func (l *local) keep(a *arm, record *results.Trial, output string, transcript []
 	default:
 		record.Output = textfile.Unescape(l.clean(output))
 		for _, m := range transcript {
-			m.Content, m.ToolCalls = l.clean(m.Content), json.RawMessage(l.clean(string(m.ToolCalls)))
+			m.Content, m.ToolCalls = textfile.Unescape(l.clean(m.Content)), json.RawMessage(l.clean(string(m.ToolCalls)))
 			record.Transcript = append(record.Transcript, m)
 		}
 	}

@@ -57,7 +57,10 @@ func (t *Trial) Run(ctx context.Context, p program.Program) (output string, err 
 		case soFar != nil && strings.TrimSpace(output) == "":
 			err = errors.New("the output is empty")
 		case !last:
-			err = t.affords(t.usage)
+			t.mu.Lock()
+			used := t.usage
+			t.mu.Unlock()
+			err = t.affords(used)
 		}
 		if reply.Messages == nil {
 			return []results.Message{{Role: transcript.Assistant, Content: chat.Said(output), Bare: true}}, err

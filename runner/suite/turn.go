@@ -95,7 +95,7 @@ func atTurn(n int, s score.Scorer) score.Scorer {
 			return nil, fmt.Errorf("the output has no turn %d", n)
 		}
 		if len(until) < len(in.Transcript) {
-			in.Output = textfile.Unescape(transcript.Output(until))
+			in.Output = transcript.Output(until)
 		}
 		in.Transcript = until
 		scores, err := inner(ctx, in)

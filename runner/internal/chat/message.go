@@ -179,7 +179,11 @@ func ReadCall(call gjson.Result) (name string, arguments gjson.Result) {
 	if inner := call.Get("function"); inner.IsObject() {
 		call = inner
 	}
-	return First(call, "name", "tool").Str, structured(First(call, ArgumentKeys...).Raw)
+	arguments = First(call, ArgumentKeys...)
+	if strings.HasPrefix(arguments.Str, `"`) && gjson.Valid(arguments.Str) { // some files encode them twice
+		arguments = gjson.Parse(arguments.Str)
+	}
+	return First(call, "name", "tool").Str, structured(arguments.Raw)
 }
 
 // ArgumentKeys are the names under which a call has its arguments.
