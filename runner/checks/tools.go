@@ -257,8 +257,9 @@ var maxSteps = check[int]{
 	},
 }
 
+// stepCount has no good direction, or one more step would fail a gate that nobody set on it.
 var stepCount = check[none]{
-	dimension: results.Dimension{Better: results.Lower},
+	dimension: results.Dimension{Better: results.Neither},
 	score: func(_ context.Context, s subject, _ none) ([]results.Score, error) {
 		steps, unknown := stepsOf(s.Input)
 		if unknown != nil {

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,9 +32,9 @@ func (c check[T]) applyToTranscript(ctx context.Context, s subject, value T, fie
 			return c.search(ctx, s, all, value, field)
 		}
 	case c.prompt == rubricPrompt:
-		history, _ := chat.Split(messages)
-		if s = s.after(history); !chat.IsOneReply(messages) {
-			return c.applyTo(ctx, s, chat.Exchange(s.Output, messages), value, field)
+		history, text := chat.Judged(s.Output, messages, !chat.IsOneReply(messages))
+		if s = s.after(history); text != s.Output {
+			return c.applyTo(ctx, s, text, value, field)
 		}
 	case c.prompt == "":
 	case c.prompt == refusalPrompt || c.prompt == referencePrompt:
@@ -85,7 +86,8 @@ func (s subject) after(messages []results.Message) subject {
 		asked = textOf(v)
 		messages = slices.DeleteFunc(slices.Clone(messages), func(m results.Message) bool { return m.Given && m.Content == asked })
 	}
-	text := strings.TrimSpace(asked + "\n" + transcript.Dialogue(messages))
+	// With nothing before the first turn, the input itself must not show: it may end with the right answer.
+	text := cmp.Or(strings.TrimSpace(asked+"\n"+transcript.Dialogue(messages)), "The text holds the whole conversation.")
 	s.Episode = s.Episode.With(question.names[0], gjson.AppendJSONString(nil, text))
 	return s
 }

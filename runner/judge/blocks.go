@@ -19,7 +19,7 @@ type Block struct{ Name, Text string }
 const Subject = "text"
 
 // background is those of the context fields that the episode has, and the history that the arm was given.
-func background(in score.Input, context []string) []Block {
+func background(in score.Input, context []string, history []results.Message) []Block {
 	var blocks []Block
 	var conversation *chat.Conversation
 	if len(in.Transcript) > 0 {
@@ -37,7 +37,7 @@ func background(in score.Input, context []string) []Block {
 			}
 		}
 	}
-	if history, _ := chat.Split(in.Transcript); len(history) > 0 && (conversation != nil || blocks == nil) {
+	if len(history) > 0 && (conversation != nil || blocks == nil) {
 		blocks = append(blocks, Block{"background: conversation so far", transcript.Dialogue(history)})
 	}
 	return blocks

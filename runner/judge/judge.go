@@ -31,8 +31,8 @@ func New(r *Rubric) score.Scorer {
 	s := r.scorer(q)
 	s.Pairwise = r.pairwise
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
-		text := chat.Judged(in.Output, in.Transcript)
-		given, err := q.ask(ctx, in, Fence(append(background(in, s.Context), Block{Subject, text})...))
+		history, text := chat.Judged(in.Output, in.Transcript, !chat.IsOneReply(in.Transcript))
+		given, err := q.ask(ctx, in, Fence(append(background(in, s.Context, history), Block{Subject, text})...))
 		if err != nil {
 			return nil, err
 		}

@@ -46,15 +46,16 @@ func (r *Rubric) pairwise() score.Scorer {
 		s.Dimensions[i].Scale = results.PassFail
 	}
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
-		if !chat.IsOneReply(in.Transcript) || !chat.IsOneReply(in.RivalTranscript) {
-			in.Output, in.Rival = chat.Exchange(in.Output, in.Transcript), chat.Exchange(in.Rival, in.RivalTranscript)
-		}
+		asDialogue := !chat.IsOneReply(in.Transcript) || !chat.IsOneReply(in.RivalTranscript)
+		var history []results.Message
+		history, in.Output = chat.Judged(in.Output, in.Transcript, asDialogue)
+		_, in.Rival = chat.Judged(in.Rival, in.RivalTranscript, asDialogue)
 		var given [2]map[string]finding
 		var errs [2]error
 		var wg sync.WaitGroup
 		for order, texts := range [2][2]string{{in.Output, in.Rival}, {in.Rival, in.Output}} {
 			wg.Go(func() {
-				blocks := slices.Concat(background(in, s.Context), []Block{{First, texts[0]}, {Second, texts[1]}})
+				blocks := slices.Concat(background(in, s.Context, history), []Block{{First, texts[0]}, {Second, texts[1]}})
 				given[order], errs[order] = q.ask(ctx, in, Fence(blocks...))
 			})
 		}

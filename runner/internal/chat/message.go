@@ -90,7 +90,7 @@ func parts(m gjson.Result) (role string, content, whole gjson.Result) {
 		return pair[0].Str, pair[1], gjson.Result{}
 	}
 	class := strings.TrimSuffix(m.Get("id|@reverse|0").Str, "Message")
-	role = strings.ToLower(cmp.Or(m.Get("role").Str, m.Get("from").Str, class, m.Get("type").Str))
+	role = strings.ToLower(strings.TrimSpace(cmp.Or(m.Get("role").Str, m.Get("from").Str, class, m.Get("type").Str)))
 	for _, key := range []string{"data", "kwargs"} {
 		if inner := m.Get(key); inner.IsObject() {
 			m = inner

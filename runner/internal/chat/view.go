@@ -15,35 +15,22 @@ func Blind(messages []results.Message) []results.Message {
 // IsOneReply reports whether all that the arm did was to say one thing, which is then its output.
 func IsOneReply(messages []results.Message) bool {
 	steps := transcript.Steps(messages)
-	return len(steps) == 0 || len(steps) == 1 && steps[0].ToolCalls == nil
+	return len(steps) == 0 || len(steps) == 1 && len(steps[0].ToolCalls) == 0
 }
 
-// Split parts a transcript into the history that the arm was given, and the rest.
-func Split(messages []results.Message) (history, rest []results.Message) {
+// Judged is what a judge is shown: the history that the arm was given, and the text to assess. That is
+// the output or, as a dialogue, all from the first message that the arm answered.
+func Judged(output string, messages []results.Message, asDialogue bool) (history []results.Message, text string) {
 	messages = Blind(messages)
 	n := slices.IndexFunc(messages, func(m results.Message) bool { return !m.Given })
 	if n < 0 {
-		return messages, nil
+		n, messages = len(messages), append(messages, results.Message{Role: transcript.Assistant, Content: output})
 	}
-	return messages[:n], messages[n:]
-}
-
-// Judged is what a judge assesses: the one reply, or else the dialogue from the first message that the arm answered.
-func Judged(output string, messages []results.Message) string {
-	if IsOneReply(messages) {
-		return output
+	if !asDialogue {
+		return messages[:n], output
 	}
-	return Exchange(output, messages)
-}
-
-// Exchange is [Judged] as a dialogue, even of one reply.
-func Exchange(output string, messages []results.Message) string {
-	history, rest := Split(messages)
-	if rest == nil {
-		rest = []results.Message{{Role: transcript.Assistant, Content: output}}
+	if asked := lastUser(messages[:n]); asked >= 0 {
+		n = asked
 	}
-	if asked := lastUser(history); asked >= 0 {
-		rest = slices.Concat(history[asked:], rest)
-	}
-	return transcript.Dialogue(rest)
+	return messages[:n], transcript.Dialogue(messages[n:])
 }
