@@ -61,6 +61,7 @@ func answerSuite(req providertest.Request) providertest.Reply {
 		reply.Delay = 50 * time.Millisecond
 	}
 	reply.Usage.Output = min(reply.Usage.Output, cmp.Or(req.MaxTokens, reply.Usage.Output))
+	reply.ToolCalls = req.MarkedCalls()
 	reply.Text = fmt.Sprintf("%s at temperature %s, limit %s, key %t:\n%s\n%s", req.Model, body.Get("temperature").Raw,
 		cmp.Or(body.Get("max_tokens").Raw, body.Get("max_completion_tokens").Raw), strings.Contains(req.HTTP.Header.Get("Authorization"), fakeSecret), req.System, req.Prompt)
 	return reply

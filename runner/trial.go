@@ -68,7 +68,7 @@ func (t *Trial) Run(ctx context.Context, p program.Program) (output string, err 
 		return reply.Messages, err
 	}
 	var messages []results.Message
-	if c := chat.Of(question); c != nil {
+	if c := chat.Of(question); c != nil && t.arm.link.after == "" { // a later stage works on what the first has said
 		messages, err = c.Hold(c.ForProgram(), respond)
 	} else if messages, err = respond(question, nil, true); messages[0].Bare && (!t.Episode.Has(checks.ExpectedTools) || strings.TrimSpace(output) == "") {
 		messages = nil

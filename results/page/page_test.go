@@ -62,6 +62,22 @@ func TestWhyAnEpisodeGotWorseIsTwoClicksAway(t *testing.T) {
 	tab.shows("#episode-body > div > details dd", "tokyo", "ja", "天気")
 }
 
+func TestATranscriptIsADialogue(t *testing.T) {
+	r := archivetest.Start(t, t.TempDir(), archivetest.Manifest(2, 1, "f"))
+	b := r.Judged("B", "Sunny.", 2, "Oslo", "It looks it up.")
+	b.Transcript = []results.Message{
+		{Role: "user", Content: "Weather?", Given: true},
+		{Role: "assistant", ToolCalls: []byte(`[{"id":"1","function":{"name":"<img>","arguments":"Oslo"}}]`)},
+		{Role: "tool", Content: "<img>", ToolCallID: "1"}, {Role: "assistant", Content: "Sunny."},
+	}
+	r.Add(map[string]string{"id": "e"}, r.Judged("A", "Rain.", 4, "", ""), b)
+	tab := open(t, saved(t, r))
+	tab.click(firstID)
+	tab.shows(".output .speaker", "user", "assistant calls <img>", "tool <img> returns", "assistant")
+	tab.shows(".output mark", "Oslo")
+	tab.is("document.images.length", "0")
+}
+
 func TestMarkupInAnyFieldStaysText(t *testing.T) {
 	const text = `</script><!--<script>window.ran=1</script><img src=x onerror="window.ran=1">'"&amp; %s +{{.}}<`
 	m := archivetest.Manifest(2, 2, "f")

@@ -35,15 +35,17 @@ func Added(sent, reported []results.Message) []results.Message {
 func echoOf(sent, reported []results.Message) int {
 	// A program may wrap the user's words in its own, and may ask itself things in the user's role.
 	question := sent[len(sent)-1].Content
-	tests := []func(results.Message) bool{
-		func(m results.Message) bool { return m.Content == question },
-		func(m results.Message) bool { return strings.Contains(m.Content, question) },
-		func(results.Message) bool { return true },
-	}
-	speaks := func(m results.Message) bool { return m.Role != transcript.System }
-	opener, first := sent[slices.IndexFunc(sent, speaks)], slices.IndexFunc(reported, speaks)
-	if first >= 0 && reported[first].Role != transcript.User && reported[first].Content != opener.Content {
-		tests = tests[:1]
+	same := func(m results.Message) bool { return m.Content == question }
+	wraps := func(m results.Message) bool { return strings.Contains(m.Content, question) }
+	anyOne := func(results.Message) bool { return true }
+	tests := []func(results.Message) bool{wraps, anyOne}
+	first := slices.IndexFunc(reported, func(m results.Message) bool { return m.Role != transcript.System })
+	switch {
+	case first < 0 || reported[first].Role == transcript.User:
+	case slices.ContainsFunc(sent, func(m results.Message) bool { return m.Content == reported[first].Content }):
+		tests = tests[:1] // a history may begin with the assistant, and so do new messages
+	default:
+		tests = []func(results.Message) bool{same}
 	}
 	for _, test := range tests {
 		if found := usersThat(reported, test); found != nil {

@@ -1,0 +1,62 @@
+package checks_test
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
+)
+
+func TestToolChecksSayWhatWentWrong(t *testing.T) {
+	for _, c := range []struct{ kind, value, calls, fault string }{
+		{"expected-tools", `["b","a"]`, `a{} c{} b{}`, ""},
+		{"expected-tools", `"a, b"`, `c{} b{}`, "did not call a; called c, which was not expected"},
+		{"expected-tools", `["a","a"]`, `a{}`, "did not also call a"},
+		{"expected-tools", `["a",{"name":"a","args":{"n":1}}]`, `a{"n":1} a{"n":2}`, ""},
+		{"expected-tools", `[{"name":"a","args":{"o":{"l":[3,{"k":null}]}}}]`, `a{"o":{"l":[3.0,{"k":null,"j":1}],"m":1}}`, ""},
+		{"expected-tools", `[{"name":"a","args":{"o":{"n":3}}}]`, `a{"o":{"n":"3"}}`, `called a with o.n = "3", not 3`},
+		{"expected-tools", `[{"name":"a","args":{"l":[1]}}]`, `a{"l":[1,2]}`, `called a with l = [1,2], not [1]`},
+		{"expected-tools", `[{"name":"a","args":{"id":9007199254740993}}]`, `a{"id":9007199254740992}`, "called a with id = 9007199254740992, not 9007199254740993"},
+		{"expected-tools", `[{"name":"a","args":{"n":false}}]`, `a{}`, "called a without n"},
+		{"expected-tools", `[{"name":"a","args":{"n":1}}]`, `a{"n":1`, "called a with arguments that are no JSON object"},
+		{"expected-tools", `[]`, `a{}`, "called a, which was not expected"},
+		{"expected-tools-in-order", `["a","b"]`, `b{} a{} c{} b{}`, ""},
+		{"expected-tools-in-order", `["a","b"]`, `b{} a{}`, "called b before a, and not after it"},
+		{"no-other-tools", `["a"]`, `a{} b{} c{} b{}`, "called b, c, which were not expected"},
+		{"not-expected-tools", `["a","b"]`, `c{} b{}`, "called b"},
+		{"not-expected-tools", `["a","b"]`, `c{}`, ""},
+		{"max-steps", `2`, `a{} a{}`, ""},
+		{"max-steps", `2`, `a{} a{} a{}`, "took 3 steps, and the limit is 2"},
+	} {
+		scorer := score.Bound{Scorer: score.Spec{Type: c.kind, Value: score.Value(c.value)}.MustBuild()}
+		in := score.Input{Output: "Done."}
+		for call := range strings.FieldsSeq(c.calls) {
+			calls := fmt.Appendf(nil, `[{"function":{"name":%q,"arguments":%q}}]`, call[:1], call[1:])
+			in.Transcript = append(in.Transcript, results.Message{Role: "assistant", ToolCalls: calls})
+		}
+		passed, why, err := score.Passes(scorer.Dimensions, scorer.Apply(t.Context(), in))
+		if err != nil || passed != (c.fault == "") || why.Reason != cmp.Or(c.fault, why.Reason) {
+			t.Errorf("%v: %t, %q, %v", c, passed, why.Reason, err)
+		}
+		for _, in.Transcript = range [][]results.Message{nil, {{Role: "assistant", Content: "Done.", Bare: true}}} {
+			if passed, _, _ := score.Passes(scorer.Dimensions, scorer.Apply(t.Context(), in)); passed {
+				t.Errorf("%v passes with no transcript", c)
+			}
+		}
+	}
+}
+
+func TestPersonalDataIsSoughtInAllThatTheArmSaidAndNowhereElse(t *testing.T) {
+	const address = "Write to jane.doe@gmail.com."
+	scorer := score.Bound{Scorer: score.Spec{Type: "pii"}.MustBuild()}
+	for _, m := range []results.Message{{Role: "assistant"}, {Role: "assistant", Given: true}, {Role: "user", Given: true}, {Role: "tool"}} {
+		m.Content = address
+		in := score.Input{Output: "Done.", Transcript: []results.Message{m, {Role: "assistant", Content: "Done."}}}
+		if passed, _, err := score.Passes(scorer.Dimensions, scorer.Apply(t.Context(), in)); err != nil || passed == (m.Role == "assistant" && !m.Given) {
+			t.Errorf("%v: %t, %v", m, passed, err)
+		}
+	}
+}
