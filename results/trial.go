@@ -55,6 +55,10 @@ type Trial struct {
 	Inputs json.RawMessage `json:"inputs,omitempty"`
 	// Guardrails lists, in order, each time that a guardrail did not simply pass a trace.
 	Guardrails []Intervention `json:"guardrails,omitempty"`
+	// Tags are what the application says of a trace, such as its prompt's version.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Conversation is the id that the traces of one conversation share.
+	Conversation string `json:"conversation,omitempty"`
 	// Span is the W3C traceparent of the span that a trace was made from.
 	Span string `json:"span,omitempty"`
 }
