@@ -65,7 +65,7 @@ func (e exitError) Error() string { return fmt.Sprint(e.err) }
 // commands lists all of them, under the headings of the help.
 func commands() []*cli.Command {
 	return slices.Concat(
-		under("Evaluate", runCommand(), evalCommand(), testCommand(), resumeCommand(), compareCommand(), calibrateCommand(), rejudgeCommand(), workerCommand()),
+		under("Evaluate", runCommand(), improveCommand(), evalCommand(), testCommand(), resumeCommand(), compareCommand(), calibrateCommand(), rejudgeCommand(), workerCommand()),
 		under("Read archives", listCommand(), showCommand(), diffCommand(), trendCommand(), viewCommand(), alertCommand()),
 		under("Set up", initCommand(), newCommand(), extractCommand(), completionCommand(), completeCommand()),
 		under("Watch production", serveCommand(), tracesCommand(), driftCommand()),

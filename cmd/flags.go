@@ -49,6 +49,12 @@ func sharedFlag(name string) cli.Flag {
 		return &cli.IntFlag{Name: name, Base: 10, Usage: "take a seeded sample of `N` episodes", DefaultText: "all"}
 	case "where":
 		return list("take only episodes with `FIELD=VALUE`, or FIELD!=VALUE")
+	case "split":
+		return text("take only the episodes that exp improve tunes on, or holds out: `tune|holdout`")
+	case "holdout":
+		return &cli.Float64Flag{Name: name, Usage: "hold out this `SHARE` of the episodes", DefaultText: "0.5"}
+	case "max-calls":
+		return &cli.IntFlag{Name: name, Base: 10, Usage: "make at most `N` calls, the verdict's included", DefaultText: "600, or no limit with --max-cost"}
 	case "by":
 		return list("break the result down by `FIELD`")
 	case "repeats":
@@ -70,9 +76,9 @@ func sharedFlag(name string) cli.Flag {
 	case "pairwise":
 		return toggle("have the judge choose between the two outputs, in both orders")
 	case "stop-early":
-		return toggle("stop paying once the overall verdict is settled")
+		return toggle("stop paying once the overall verdict is settled, and for arms that are shown to be worse")
 	case "margin":
-		return &cli.Float64Flag{Name: name, Usage: "ask whether B is no more than `X` worse than A", DefaultText: "none"}
+		return &cli.Float64Flag{Name: name, Usage: "ask whether B is no more than `X` worse than A or, of many arms, which is the cheapest within X of the best", DefaultText: "none"}
 	case "effect":
 		return &cli.Float64Flag{Name: name, Usage: "with --dry-run, plan for a difference of `X`", DefaultText: "a fifth of a level"}
 	case "like":
@@ -99,14 +105,14 @@ func sharedFlag(name string) cli.Flag {
 
 // engineFlags are the flags of every command that starts a run, after its own.
 func engineFlags(own ...string) []cli.Flag {
-	return shared(append(own, "episodes", "where", "by", "repeats", "seed", "model", "offline",
+	return shared(append(own, "episodes", "where", "split", "holdout", "by", "repeats", "seed", "model", "offline",
 		"concurrency", "max-cost", "dry-run", "no-cache", "label", "slack", "results", "format")...)
 }
 
 // options reads the shared flags; those that a command lacks stay zero.
 func options(c *cli.Context) (runner.Options, error) {
 	// To the runner 0 means "not set", which is the opposite of what a user who types it wants.
-	for _, name := range []string{"episodes", "repeats", "concurrency", "max-cost", "margin", "effect"} {
+	for _, name := range []string{"episodes", "repeats", "concurrency", "max-cost", "margin", "effect", "holdout", "max-calls"} {
 		if v := c.Float64(name); c.IsSet(name) && !(v > 0 && v <= math.MaxFloat64) {
 			return runner.Options{}, fmt.Errorf("--%s must be above 0", name)
 		}
@@ -117,6 +123,7 @@ func options(c *cli.Context) (runner.Options, error) {
 	o := runner.Options{
 		Label: c.String("label"), Data: c.String("data"), Stage: c.String("stage"), Rubric: c.String("rubric"), Context: c.StringSlice("context"),
 		Through: c.String("through"), Episodes: c.Int("episodes"), Where: c.StringSlice("where"), By: c.StringSlice("by"),
+		Split: strings.ToLower(c.String("split")), Holdout: c.Float64("holdout"), MaxCalls: c.Int("max-calls"),
 		Repeats: c.Int("repeats"), Seed: c.Uint64("seed"), Models: c.StringSlice("model"), Offline: c.Bool("offline"),
 		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
 		Pairwise: c.Bool("pairwise"), StopEarly: c.Bool("stop-early"), Margin: c.Float64("margin"),

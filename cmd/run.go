@@ -46,10 +46,14 @@ func listExperiments(c *cli.Context) error {
 	return report.WriteList(os.Stdout, f, "experiment", entries)
 }
 
+func experimentFlags() []cli.Flag {
+	flags := engineFlags("data", "stage", "rubric", "context", "below", "through", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline", "temporal")
+	return append(flags, junitFlag(), commentFlag())
+}
+
 func experimentCommand(spec runner.Spec) *cli.Command {
 	command := &cli.Command{Name: spec.Name, Usage: spec.Doc}
-	common := engineFlags("data", "stage", "rubric", "context", "below", "through", "pairwise", "stop-early", "margin", "effect", "like", "gate", "baseline", "temporal")
-	common = append(common, junitFlag(), commentFlag())
+	common := experimentFlags()
 	for _, f := range spec.AllFlags() {
 		if slices.ContainsFunc(common, func(c cli.Flag) bool { return c.Names()[0] == f.Name }) {
 			command.SkipFlagParsing = true

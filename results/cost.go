@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/stats"
 )
 
@@ -172,10 +173,24 @@ type Estimate struct {
 	Roles    []RoleEstimate `json:"roles"`
 	Usage    Usage          `json:"usage"`
 	// CostRange is where the cost is likely to lie. Like is the run that the calls and tokens go by.
-	CostRange *Bounds  `json:"cost_range_usd,omitempty"`
-	Like      string   `json:"like,omitempty"`
-	Sizing    *Sizing  `json:"plan,omitempty"`
-	Warnings  []string `json:"warnings"`
+	CostRange *Bounds `json:"cost_range_usd,omitempty"`
+	Like      string  `json:"like,omitempty"`
+	Sizing    *Sizing `json:"plan,omitempty"`
+	// Search is set where a prompt is searched for. Episodes are then those of the verdict.
+	Search   *SearchEstimate `json:"search,omitempty"`
+	Warnings []string        `json:"warnings"`
+}
+
+// Price spells the cost and its range.
+func (e *Estimate) Price() string {
+	price := "at an unknown cost"
+	if e.Usage.Cost != nil {
+		price = "for about " + words.USD(*e.Usage.Cost)
+	}
+	if r := e.CostRange; r != nil && r.High > 0 {
+		price += fmt.Sprintf(" (%s to %s)", words.USD(r.Low), words.USD(r.High))
+	}
+	return price
 }
 
 // A RoleEstimate is one role's share of an [Estimate].

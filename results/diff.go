@@ -442,11 +442,11 @@ func textEdits(x, y map[string]string) []Edit {
 		case !was:
 			added = append(added, name)
 		case before != after:
-			list = append(list, Edit{What: name, Lines: lineDiff(before, after)})
+			list = append(list, Edit{What: name, Lines: LineDiff(before, after)})
 		}
 	}
 	if len(gone) == 1 && len(added) == 1 {
-		return append(list, Edit{"input", gone[0], added[0], lineDiff(x[gone[0]], y[added[0]])})
+		return append(list, Edit{"input", gone[0], added[0], LineDiff(x[gone[0]], y[added[0]])})
 	}
 	if len(gone)+len(added) > 0 {
 		list = append(list, Edit{What: "inputs", Before: strings.Join(gone, ", "), After: strings.Join(added, ", ")})
@@ -454,7 +454,8 @@ func textEdits(x, y map[string]string) []Edit {
 	return list
 }
 
-func lineDiff(before, after string) []string {
+// LineDiff gives the lines of a unified diff, without its header.
+func LineDiff(before, after string) []string {
 	const header, context = 2, 1
 	before, after = strings.TrimSuffix(before, "\n")+"\n", strings.TrimSuffix(after, "\n")+"\n"
 	text, err := udiff.ToUnified("", "", before, udiff.Lines(before, after), context)

@@ -32,7 +32,7 @@ type Journal struct {
 	lock    *flock.Flock
 
 	mu sync.Mutex
-	// places locates the trials that are unfinished or, where arms depend on each other, all.
+	// places locates the trials that are unfinished or, where trials depend on each other, all.
 	all    bool
 	places map[Key]jsonl.Span
 	size   int64
@@ -59,7 +59,7 @@ func (a *Archive) openJournal(replay func(*Trial) error) (*Journal, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	j := &Journal{archive: a, lock: lock, all: slices.ContainsFunc(a.Manifest.Arms, Arm.dependent), places: map[Key]jsonl.Span{}}
+	j := &Journal{archive: a, lock: lock, all: a.Manifest.Search != nil || slices.ContainsFunc(a.Manifest.Arms, Arm.dependent), places: map[Key]jsonl.Span{}}
 	if err := j.reopen(a, replay); err != nil {
 		return nil, cmp.Or(err, lock.Close())
 	}

@@ -249,7 +249,7 @@ func (t *Tally) costPerThousand(arm *armTally) *float64 {
 	return new(Round(total))
 }
 
-// DropBeaten notes in the manifest the arms that a run that stops early need pay
+// DropBeaten notes, in the manifest and the ranking, the arms that a run that stops early need pay
 // for no longer. The report is that of a look, with all of its trials finished.
 func (t *Tally) DropBeaten(r *Report) {
 	field := t.entrants()
@@ -268,16 +268,17 @@ func (t *Tally) DropBeaten(r *Report) {
 		if s.Control {
 			control = &s
 		} else {
-			t.drop(s)
+			t.drop(r, s)
 		}
 	}
 	awaitsVerdict := func(c *Comparison) bool { return t.arms[c.Contrast.B].Dropped == nil && !c.hasVerdict() }
 	if control != nil && !slices.ContainsFunc(r.Comparisons(), awaitsVerdict) {
-		t.drop(*control)
+		t.drop(r, *control)
 	}
 }
 
-func (t *Tally) drop(s Standing) {
+func (t *Tally) drop(r *Report, s Standing) {
+	r.Ranking[slices.IndexFunc(r.Ranking, func(other Standing) bool { return other.Arm == s.Arm })].DroppedAfter = t.Manifest.Episodes
 	for arm := t.arms[s.Arm]; arm != nil; arm = t.arms[arm.After] {
 		arm.Dropped = &Dropped{After: *t.Manifest.Episodes, BeatenBy: s.BeatenBy, Alpha: t.Manifest.Alpha}
 	}

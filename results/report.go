@@ -192,6 +192,14 @@ func (r *Report) Arm(name string) ArmSummary {
 	return ArmSummary{}
 }
 
+// ModelOf names the model that a role asked for, and is empty if the run has no such role.
+func (r *Report) ModelOf(role string) string {
+	if i := slices.IndexFunc(r.Models, func(m RoleModel) bool { return m.Role == role }); i >= 0 {
+		return r.Models[i].Model
+	}
+	return ""
+}
+
 // Unpriced names the arms that spend by themselves, such as commands.
 func (r *Report) Unpriced() (arms []string) {
 	for _, a := range r.Arms {

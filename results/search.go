@@ -22,9 +22,33 @@ type Search struct {
 	// Ended says why the search did, and is empty until then. Pairs is how many held-out episodes the budget had room for.
 	Ended string `json:"ended,omitempty"`
 	Pairs int    `json:"affordable_pairs,omitempty"`
+	// Budget is as it stood before the first call, so that a resumed search takes the same path.
+	Budget SearchBudget `json:"budget"`
 	// Faults are the original's, on the tuning episodes.
 	Faults    []Fault     `json:"faults,omitempty"`
 	Proposals []*Proposal `json:"proposals,omitempty"`
+}
+
+// An Amount is so many calls, and their cost in US dollars.
+type Amount struct {
+	Calls float64 `json:"calls"`
+	Cost  float64 `json:"cost_usd"`
+}
+
+// Plus adds a multiple of another amount.
+func (a Amount) Plus(times float64, b Amount) Amount {
+	return Amount{a.Calls + times*b.Calls, a.Cost + times*b.Cost}
+}
+
+// A SearchBudget is a run's limits, and what its parts are forecast to take.
+type SearchBudget struct {
+	// Limit has 0 for what is not limited. Used is what goes before the search.
+	Limit Amount `json:"limit"`
+	Used  Amount `json:"used"`
+	// A Pair is a held-out episode through both arms, with its repeats.
+	Trial    Amount `json:"trial"`
+	Proposal Amount `json:"proposal"`
+	Pair     Amount `json:"pair"`
 }
 
 // A Fault is a dimension on which Count of so many Outputs scored Level or less, with the judge's reason for the lowest.
@@ -61,3 +85,10 @@ func (s *Search) Descent() []*Proposal {
 
 // Changed reports whether the search has a prompt other than the original.
 func (s *Search) Changed() bool { return s.Text != s.Original }
+
+// A SearchEstimate is the most that a search would do. MaxCalls is 0 where only the cost is limited.
+type SearchEstimate struct {
+	Tuning    int `json:"tuning_episodes"`
+	Proposals int `json:"proposals"`
+	MaxCalls  int `json:"max_calls"`
+}

@@ -15,8 +15,12 @@ import (
 func (r *Report) warnings() []string {
 	var w warnings
 	for _, c := range r.Comparisons() {
-		w.comparison(c)
-		w.judgeBias(r, c)
+		if c == r.Comparison || r.Ranking == nil || r.Questions.Cases {
+			w.comparison(c)
+			w.judgeBias(r, c)
+		} else if c.SameRequests > 0 {
+			w.sameness(c)
+		}
 	}
 	var bad, quotes, notFound int
 	for _, arm := range r.Arms {
@@ -39,13 +43,17 @@ type warnings []string
 
 func (w *warnings) add(format string, args ...any) { *w = append(*w, fmt.Sprintf(format, args...)) }
 
-func (w *warnings) comparison(c *Comparison) {
+func (w *warnings) sameness(c *Comparison) {
 	a, b := c.Contrast.A, c.Contrast.B
 	if c.SameRequests > 0 {
 		w.add("%s and %s sent the same request in %s, so any difference there is chance.", a, b, words.Plural(c.SameRequests, "episode", "episodes"))
 	} else if c.SameOutputs > 0 {
 		w.add("%s and %s gave the same text in %s, so any difference there is noise.", a, b, words.Plural(c.SameOutputs, "episode", "episodes"))
 	}
+}
+
+func (w *warnings) comparison(c *Comparison) {
+	w.sameness(c)
 	if len(c.Unpaired) > 0 && c.Overall != nil {
 		w.add("These groups have no episode with a score in both arms: %s.", strings.Join(c.Unpaired, ", "))
 	}

@@ -64,7 +64,7 @@ func (j *job) describe() results.Manifest {
 	m := results.Manifest{
 		Name: j.opts.Name, Label: j.redactor()(j.opts.Label), Kind: cmp.Or(j.plan.Kind, j.opts.Kind), Questions: j.plan.Questions, Started: time.Now(),
 		Dataset: j.inputs.Identity, Seed: j.opts.Seed, Repeats: j.opts.Repeats, By: j.by, Below: j.opts.Below, Margin: j.opts.Margin, Gates: j.gates,
-		Arms: j.describeArms(), Contrasts: j.plan.Contrasts, Models: map[string]results.Model{}, Inputs: j.inputs.Texts,
+		Arms: j.describeArms(), Contrasts: j.plan.Contrasts, Search: j.plan.search, Models: map[string]results.Model{}, Inputs: j.inputs.Texts,
 	}
 	if on := j.phases[0].spec.BelowOn; on != results.Overall {
 		m.BelowOn = on
@@ -120,8 +120,9 @@ func (j *job) resultsDir() string {
 
 // earlier lists the project's last few runs of a name, the newest first. What
 // cannot be read is passed over: earlier runs only ever save work.
-func (j *job) earlier(name string) []*results.Archive {
-	const most = 20
+func (j *job) earlier(name string) []*results.Archive { return j.archivesNamed(name, 20) }
+
+func (j *job) archivesNamed(name string, most int) []*results.Archive {
 	ids, _ := results.IDs(j.resultsDir())
 	var archives []*results.Archive
 	for _, id := range slices.Backward(ids) {
@@ -175,6 +176,7 @@ func (e *engine) finish() (*results.Report, error) {
 	}
 	r := e.archive.FinalReport(e.tally, e.job.baseline)
 	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
+	err = cmp.Or(err, e.saveImproved(r))
 	if over := spent - e.job.opts.MaxCost; e.job.opts.MaxCost > 0 && over > 1e-9 && spent > e.ledger.Billed {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("The budget of %s was passed by %s: the service billed more tokens than it was sent or allowed.", words.USD(e.job.opts.MaxCost), words.USD(over)))
 	}

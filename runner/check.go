@@ -47,7 +47,7 @@ func (j *job) checkData() error {
 			return err
 		}
 		// The built-in prompts name fields that a user's dataset need not have.
-		given := j.plan.Flags[s.Flag]
+		given, _ := s.typed(j.plan.Flags)
 		path := cmp.Or(given, s.Prompt)
 		if given != "" || j.inputs.Files[path] != nil {
 			for _, name := range s.template.Absent(j.plan.Data, s.Vars) {

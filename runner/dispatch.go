@@ -22,21 +22,29 @@ func (t task) key(data *dataset.Set, a *arm) results.Key {
 	return results.Key{Episode: data.ID(t.index), Arm: a.Name, Repeat: t.repeat}
 }
 
-// unfinished goes episode by episode, so that a run cut short has whole pairs.
-func (e *engine) unfinished(p *phase, data *dataset.Set) []task {
+// tasksOf goes episode by episode, so that a run cut short has whole pairs.
+func (e *engine) tasksOf(p *phase, data *dataset.Set) (tasks []task) {
 	together := max(len(p.arms[0].link.stages), 1)
 	if p.arms[0].primary.Relative {
 		together = len(p.arms)
 	}
-	var todo []task
-	for i := range data.Len() {
-		for repeat := 1; repeat <= p.repeats; repeat++ {
-			for some := range slices.Chunk(p.arms, together) {
-				t := task{some, i, repeat}
-				if slices.ContainsFunc(some, func(a *arm) bool { return !e.tally.Finished(t.key(data, a)) }) {
-					todo = append(todo, t)
-				}
-			}
+	for some := range slices.Chunk(p.arms, together) {
+		episodes := data.Len()
+		if dropped := e.archive.Manifest.Arm(some[0].Name).Dropped; dropped != nil {
+			episodes = min(episodes, dropped.After)
+		}
+		for i := range episodes * p.repeats {
+			tasks = append(tasks, task{some, i / p.repeats, 1 + i%p.repeats})
+		}
+	}
+	slices.SortStableFunc(tasks, func(x, y task) int { return cmp.Or(x.index-y.index, x.repeat-y.repeat) })
+	return tasks
+}
+
+func (e *engine) unfinished(tasks []task, data *dataset.Set) (todo []task) {
+	for _, t := range tasks {
+		if slices.ContainsFunc(t.arms, func(a *arm) bool { return !e.tally.Finished(t.key(data, a)) }) {
+			todo = append(todo, t)
 		}
 	}
 	return todo
@@ -45,7 +53,7 @@ func (e *engine) unfinished(p *phase, data *dataset.Set) []task {
 // dispatch hands tasks to the workers in order, until none is left, the run
 // stops or an arm is in doubt. It returns when all that began have ended.
 func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo []task) {
-	e.beginRound(p, data, todo)
+	e.beginRound(p)
 	open := openEpisodes{tasks: map[int]int{}, closed: make(chan struct{}, 1)}
 	turns := make(chan int)
 	var wg sync.WaitGroup
@@ -60,6 +68,9 @@ func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo
 	for turn, t := range todo {
 		if turn == 0 || t.index != todo[turn-1].index {
 			e.awaitRoom(ctx, p, &open, data.Len()-t.index)
+			if !p.chooses() && !e.awaitCalls(ctx, &open, todo[turn:], data) {
+				break
+			}
 		}
 		if !e.mayGoOn(ctx, p.arms) {
 			break
@@ -71,18 +82,18 @@ func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo
 	wg.Wait()
 }
 
-func (e *engine) beginRound(p *phase, data *dataset.Set, todo []task) {
+func (e *engine) beginRound(p *phase) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, a := range p.arms {
 		e.states[a.Name].failures.BeginRound()
 	}
-	total := data.Len() * p.repeats * len(p.arms)
-	e.phase = p
-	e.progress = Progress{Phase: "running", Done: total - len(todo)*len(todo[0].arms), Total: total}
-	if p.chooses() {
-		e.progress.Phase = "selecting"
-	}
+}
+
+func (e *engine) beginPhase(p *phase, progress Progress) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.phase, e.progress = p, progress
 	e.report()
 }
 
@@ -151,6 +162,42 @@ func (e *engine) awaitRoom(ctx context.Context, p *phase, open *openEpisodes, to
 	}
 }
 
+// awaitCalls holds back an episode until the limit on calls has room for it beside those that
+// are open, were the judge to be asked twice each time. It reports false if there never will be.
+func (e *engine) awaitCalls(ctx context.Context, open *openEpisodes, todo []task, data *dataset.Set) bool {
+	// An episode that an earlier attempt began had its room then.
+	for e.maxCalls > 0 && ctx.Err() == nil && !e.begun(data.ID(todo[0].index)) {
+		begun := open.count()
+		if e.callsMade()+1.5*float64(begun+1)*e.pairCalls <= e.maxCalls {
+			break
+		}
+		if begun == 0 {
+			e.outOfCalls = true
+			return false
+		}
+		select {
+		case <-open.closed:
+		case <-ctx.Done():
+		}
+	}
+	return true
+}
+
+func (e *engine) begun(episode string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.ContainsFunc(e.job.verdict().arms, func(a *arm) bool { return e.tally.EpisodeSummary(a.Name, episode).Trials > 0 })
+}
+
+func (e *engine) callsMade() (calls float64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, state := range e.states {
+		calls += float64(state.calls)
+	}
+	return calls
+}
+
 // affordable is how many of some episodes the budget can surely take through some
 // phases: all if half of it is likely to, or else those that a quarter is. The first
 // replies are the shortest, so the margin must be wide where the cap will be reached.
@@ -159,7 +206,7 @@ func (e *engine) affordable(episodes int, phases ...*phase) int {
 	defer e.mu.Unlock()
 	var each float64
 	for _, p := range phases {
-		cost := float64(p.repeats) * e.likelyCost(p.arms)
+		cost := float64(p.repeats) * e.likelyCost(e.running(p.arms))
 		// Each stage is sized by the one before, so until a chain has ended a forecast can be far off.
 		if last := p.arms[len(p.arms)-1]; last.link.after != "" && e.states[last.Name].finished == 0 {
 			cost *= 3
@@ -180,7 +227,7 @@ func (e *engine) closeBudgetIfShort(p *phase) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var each float64
-	for _, a := range p.arms {
+	for _, a := range e.running(p.arms) {
 		if state := e.states[a.Name]; state.paying > 0 {
 			each += margin * float64(p.repeats) * state.paid / float64(state.paying)
 		}
@@ -188,6 +235,14 @@ func (e *engine) closeBudgetIfShort(p *phase) {
 	if e.room() < each {
 		e.budget.Close(fmt.Sprintf("another episode could cost $%.4f", each))
 	}
+}
+
+// running leaves out the arms that have been dropped.
+func (e *engine) running(arms []*arm) []*arm {
+	if !e.job.opts.StopEarly {
+		return arms
+	}
+	return slices.DeleteFunc(slices.Clone(arms), func(a *arm) bool { return e.archive.Manifest.Arm(a.Name).Dropped != nil })
 }
 
 // room is what is left of the cap, in likely costs: calls without token counts take more of it than they seem to cost.

@@ -68,7 +68,9 @@ func (d *Draft) arms() []*Arm { return append([]*Arm{d.A, d.B}, d.More...) }
 func planExperiment(s *Setup) (*Plan, error) {
 	o := s.Options
 	e, ok := experiments[o.Name]
-	if !ok {
+	if o.Improve != "" {
+		e = newImprovement()
+	} else if !ok {
 		return nil, UnknownExperiment(o.Name)
 	}
 	flags, err := e.spec.completeFlags(o.Flags)
@@ -87,12 +89,19 @@ func planExperiment(s *Setup) (*Plan, error) {
 		Flags: flags, Dir: o.Dir, Config: s.Inputs.Config, Offline: o.Offline, Getenv: o.Session.Getenv,
 		opts: o, inputs: s.Inputs,
 	}
+	for _, arm := range e.spec.More {
+		arm.Steps = slices.Clone(arm.Steps)
+		d.More = append(d.More, &arm)
+	}
 	if e.spec.Prepare != nil {
 		if err := e.spec.Prepare(d); err != nil {
 			return nil, err
 		}
 	}
 	for _, arm := range d.arms() {
+		if arm.Name == "" || arm.Treat == nil {
+			return nil, fmt.Errorf("each arm of %s needs a Name and a Treat", o.Name)
+		}
 		if err := d.askInput(arm, data); err != nil {
 			return nil, err
 		}
@@ -173,6 +182,9 @@ func (d *Draft) plan(spec Spec, data *dataset.Set) (*Plan, error) {
 	if chain != nil {
 		err = d.through(plan, chain, spec)
 	}
+	if err == nil && d.opts.Improve != "" {
+		err = d.addSearch(plan)
+	}
 	return plan, err
 }
 
@@ -194,11 +206,11 @@ func scorerOf(dimension string, scorers []score.Scorer) (score.Scorer, string, e
 func (d *Draft) promptFields() (fields []string, err error) {
 	for _, arm := range d.arms() {
 		for _, step := range arm.Steps {
-			t, err := arm.template(step, d.inputs, d.Dir, d.Flags)
+			t, err := arm.read(step, d.inputs, d.Dir, d.Flags)
 			if err != nil {
 				return nil, err
 			}
-			fields = append(fields, list.Without(t.Names(), step.Vars...)...)
+			fields = append(fields, list.Without(t.template.Names(), step.Vars...)...)
 		}
 	}
 	return fields, nil

@@ -36,6 +36,10 @@ type engine struct {
 	ledger   *results.Ledger
 	// needs is what one trial of each arm is expected to take.
 	needs map[string]forecast.Needs // by arm
+	// givens is written only between rounds of a search.
+	givens map[given]string
+	// maxCalls limits a run with a search, in which an episode of the verdict is expected to take pairCalls.
+	maxCalls, pairCalls float64
 
 	mu       sync.Mutex
 	tally    *results.Tally
@@ -47,6 +51,7 @@ type engine struct {
 	again         bool
 	waitingForArm string
 	overBudget    bool
+	outOfCalls    bool
 	stopped       string // why no more trials start
 }
 
@@ -58,6 +63,8 @@ type armState struct {
 	// paid is what its finished trials cost, and paying counts those that cost anything.
 	paid             float64
 	finished, paying int
+	// calls counts those of its finished trials.
+	calls int
 	// unscorable counts the outputs in a row whose scoring a service failed.
 	unscorable int
 	// below counts the episodes that it selects.
@@ -74,15 +81,14 @@ const privateCache = ".calls"
 
 // newEngine claims the archive, and reads what earlier attempts did and spent. With no remote executor, trials run here.
 func newEngine(j *job, archive *results.Archive, remote *execute.Remote) (_ *engine, err error) {
-	e := &engine{job: j, archive: archive, tally: results.NewTally(&archive.Manifest), states: map[string]*armState{}, sources: reuse.NewSources()}
+	e := &engine{job: j, archive: archive, tally: results.NewTally(&archive.Manifest), states: map[string]*armState{}, sources: reuse.NewSources(), givens: map[given]string{}}
 	for _, a := range j.arms {
 		e.states[a.Name] = &armState{}
 	}
 	c := j.poolConfig()
 	if !j.offline && (j.opts.MaxCost > 0 || len(j.phases) > 1) { // for the cap, or the projected total
-		const sample = 20
 		var like forecast.Like
-		if e.needs, like, err = j.forecast(sample); err != nil {
+		if e.needs, like, err = j.forecast(forecastSample); err != nil {
 			return nil, err
 		}
 		c.Replies = like.Replies
@@ -123,6 +129,7 @@ func (e *engine) trial(ctx context.Context, p *phase, data *dataset.Set, t task,
 		return
 	}
 	w := e.newWork(p, t.arms, episode)
+	w.Given = e.givenTo(t.arms[0], t.repeat)
 	var outage string
 	upstreamKept := false
 	for _, a := range t.arms {
@@ -258,7 +265,7 @@ func (e *engine) record(trials ...*results.Trial) {
 			if e.job.opts.Session.Trial != nil {
 				e.job.opts.Session.Trial(&e.archive.Manifest, t)
 			}
-			e.progress.Done++
+			e.progress.Done = min(e.progress.Done+1, e.progress.Total)
 			e.report()
 		}
 	}
@@ -283,6 +290,9 @@ func (e *engine) count(t *results.Trial) error {
 		return nil
 	}
 	state.finished++
+	for range t.AllCalls() {
+		state.calls++
+	}
 	if e.isBelow(a, t.Episode) {
 		state.below++
 	}

@@ -9,7 +9,9 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/words"
+	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/forecast"
+	"github.com/exp/exp/runner/internal/search"
 )
 
 // DryRun checks all that [Run] would, but for keys, and estimates the calls and
@@ -20,7 +22,10 @@ func DryRun(o Options) (*results.Estimate, error) {
 		if err := j.checkModels(pool, false); err != nil {
 			return nil, err
 		}
-		est, err := j.estimate(pool)
+		est, each, err := j.estimate(pool, j.plan.Data.Len())
+		if err == nil {
+			err = j.size(est, each)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -37,29 +42,44 @@ func DryRun(o Options) (*results.Estimate, error) {
 	})
 }
 
-func (j *job) estimate(pool *providers.Pool) (*results.Estimate, error) {
+// forecastSample is how many episodes a forecast goes by, outside a dry run.
+const forecastSample = 20
+
+// estimate goes by some first episodes. It also gives the cost of taking one through the verdict's arms, once.
+func (j *job) estimate(pool *providers.Pool, sample int) (est *results.Estimate, each float64, err error) {
 	all := j.plan.Data.Len()
-	needs, like, err := j.forecast(all)
+	needs, like, err := j.forecast(sample)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	est := &results.Estimate{
+	est = &results.Estimate{
 		Name: j.opts.Name, Status: "dry-run", Dataset: j.inputs.Identity, Like: like.ID, Warnings: []string{},
 		Episodes: min(all, cmp.Or(j.opts.Episodes, all)), AtMost: len(j.phases) > 1,
 	}
+	var proposals, tries int
+	if j.searchPhase() != nil {
+		budget := search.Budget{SearchBudget: j.plan.search.Budget, HeldOut: j.verdict().spec.Data.Len()}
+		proposals, tries, est.Episodes = budget.Forecast()
+		est.Search = &results.SearchEstimate{Tuning: j.searchPhase().spec.Data.Len(), Proposals: proposals, MaxCalls: int(budget.Limit.Calls)}
+	}
 	trials := map[string]int{}
 	for _, a := range j.arms {
-		trials[a.Name] = est.Episodes * a.phase.repeats
-		if a.phase.chooses() {
+		switch {
+		case a.phase == j.searchPhase() && a.Name == config.Improver:
+			trials[a.Name] = proposals
+		case a.phase == j.searchPhase():
+			trials[a.Name] = tries
+		case a.phase.chooses():
 			trials[a.Name] = all * a.phase.repeats
+		default:
+			trials[a.Name] = est.Episodes * a.phase.repeats
 		}
 	}
 	forecast.Total(est, pool, needs, trials, j.offline)
-	var each float64 // what choosing costs does not go with the run's size
-	for _, a := range j.verdict().arms {
+	for _, a := range j.verdict().arms { // what choosing costs does not go with the run's size
 		each += needs[a.Name].Likely(pool)
 	}
-	return est, j.size(est, each)
+	return est, each, nil
 }
 
 // forecast estimates a trial of each arm from some first episodes.
@@ -71,7 +91,7 @@ func (j *job) forecast(episodes int) (map[string]forecast.Needs, forecast.Like, 
 			arm.Stored = a.link.stages[0].Field
 		}
 		for _, s := range a.steps {
-			arm.Steps = append(arm.Steps, forecast.Step{Name: s.Name, Role: s.Role, Vars: s.Vars, Each: s.each, Template: s.template})
+			arm.Steps = append(arm.Steps, forecast.Step{Name: s.Name, Role: s.role(), Echoes: s.echoes, Vars: s.Vars, Each: s.each, Template: s.template})
 		}
 		run.Arms = append(run.Arms, arm)
 	}

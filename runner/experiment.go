@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/filehash"
 	"github.com/exp/exp/runner/internal/inputs"
 	"github.com/exp/exp/runner/score"
@@ -45,6 +46,8 @@ type Spec struct {
 	LabelA, LabelB string
 	// StepsA and StepsB are the model calls that each arm makes.
 	StepsA, StepsB []Step
+	// More are further candidates, each with a Name, a Treat and any Steps. The report then ranks all arms.
+	More []Arm
 	// Files holds prompts and rubrics that are not in the project's folder.
 	Files fs.FS
 	Flags []Flag
@@ -64,6 +67,8 @@ type Step struct {
 	// Name is what [Trial.Ask] is given.
 	Name string
 	Role string
+	// Model, if set, is a "provider:model" to call in place of the role's own, with the role's settings.
+	Model string
 	// Prompt is the template's path in the project, or in [Spec.Files].
 	Prompt string
 	// Flag names a flag that gives the template's path in place of Prompt.
@@ -75,6 +80,8 @@ type Step struct {
 	// System, if set, is the path of a system prompt to put before the template, and SystemFlag a flag that gives one.
 	// With a system prompt and no template, the episode's input is the user's message.
 	System, SystemFlag string
+	// Nth and SystemNth pick one of the values of a Flag or a SystemFlag that repeats, counting from 0.
+	Nth, SystemNth int
 	// Tools lists, in OpenAI's form, the functions that the model may call. If it does, the calls are its reply.
 	Tools json.RawMessage
 	// Body and Responses are as in [providers.Request].
@@ -83,6 +90,24 @@ type Step struct {
 
 	// each is the path of a list for each of whose items the step is called.
 	each string
+	// searched names the prompt, or the system prompt, whose place a search's text takes.
+	searched string
+	// echoes is the tokens of a template that the step is sent and writes anew.
+	echoes int
+}
+
+// role is the name under which the step's model is bound.
+func (s Step) role() string { return config.OnModel(s.Role, s.Model) }
+
+// typed gives the paths that flags name in place of the step's Prompt and System.
+func (s Step) typed(flags map[string]string) (prompt, system string) {
+	nth := func(flag string, n int) string {
+		if values := strings.Split(flags[flag], "\n"); n < len(values) {
+			return values[n]
+		}
+		return ""
+	}
+	return nth(s.Flag, s.Nth), nth(s.SystemFlag, s.SystemNth)
 }
 
 func (s Step) hasSystem(flags map[string]string) bool {
@@ -105,7 +130,11 @@ func (s Spec) AllFlags() []Flag {
 			flags = append(flags, flag)
 		}
 	}
-	for _, step := range slices.Concat(s.StepsA, s.StepsB) {
+	steps := slices.Concat(s.StepsA, s.StepsB)
+	for _, arm := range s.More {
+		steps = append(steps, arm.Steps...)
+	}
+	for _, step := range steps {
 		add(Flag{Name: step.Flag, Usage: "prompt `FILE` for the role " + step.Role, Required: step.Prompt == "" && step.SystemFlag == ""})
 		add(Flag{Name: step.SystemFlag, Usage: "system prompt `FILE` for the role " + step.Role})
 	}

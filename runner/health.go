@@ -140,7 +140,7 @@ func (e *engine) works(ctx context.Context, a *arm) bool {
 			if link == a || err != nil || !record.HasOutput() {
 				record = &results.Trial{Key: key}
 			}
-			record.Unfinished = ""
+			record.Unfinished, w.Given = "", e.givenTo(link, key.Repeat)
 			w.Trials = slices.Insert(w.Trials, 0, record)
 		}
 		if err := e.executor.Do(ctx, w); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -17,7 +16,6 @@ import (
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/inputs"
 	"github.com/exp/exp/runner/internal/roles"
-	"github.com/exp/exp/runner/prompt"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -71,11 +69,6 @@ type arm struct {
 	first sync.Once
 }
 
-type step struct {
-	Step
-	template *prompt.Template
-}
-
 // ownCodeAtOnce is the default concurrency of treatments that call no model through exp.
 const ownCodeAtOnce = 8
 
@@ -107,9 +100,12 @@ func newJob(s *Setup) (*job, error) {
 		}
 	}
 	if (j.opts.StopEarly || j.opts.Margin > 0) && (len(plan.Contrasts) == 0 || plan.Questions.Findings) {
-		return nil, errors.New("--stop-early and --margin take a run that compares two arms")
+		return nil, errors.New("--stop-early and --margin take a run that compares arms")
 	}
-	for _, bind := range []func() error{j.bindArms, j.bindGates, j.rivalsDiffer, j.keyRows, j.checkData} {
+	if arms := plan.compares(); arms > MaxArms {
+		return nil, fmt.Errorf("this run has %d arms, and may have at most %d", arms, MaxArms)
+	}
+	for _, bind := range []func() error{j.bindArms, j.bindGates, j.rivalsDiffer, j.keyRows, j.checkData, j.checkSearch} {
 		if err := bind(); err != nil {
 			return nil, err
 		}
@@ -186,11 +182,11 @@ func (j *job) bindArm(a Arm, binder roles.Binder) (*arm, error) {
 		if s.Name == "" || s.Role == "" || s.Prompt == "" && s.Flag == "" {
 			return nil, fmt.Errorf("each step of arm %s needs a Name, a Role and a Prompt", a.Name)
 		}
-		t, err := a.template(s, j.inputs, j.opts.Dir, j.plan.Flags)
+		read, err := a.read(s, j.inputs, j.opts.Dir, j.plan.Flags)
 		if err != nil {
 			return nil, err
 		}
-		bound.steps[s.Name] = step{s, t}
+		bound.steps[s.Name] = read
 	}
 	if len(a.Steps) == 0 {
 		bound.slots = make(chan struct{}, cmp.Or(j.opts.Concurrency, ownCodeAtOnce))
@@ -216,33 +212,6 @@ func (j *job) bindArm(a Arm, binder roles.Binder) (*arm, error) {
 		bound.scorers = append(bound.scorers, b)
 	}
 	return bound, nil
-}
-
-// template reads and archives a step's prompts. A flag's path starts at dir.
-func (a Arm) template(s Step, in *inputs.Reader, dir string, flags map[string]string) (*prompt.Template, error) {
-	read := func(name, flag string) (*prompt.Template, error) {
-		if text, ok := a.Prompts[name]; ok {
-			return in.ParsePrompt(name, a.PromptDir, []byte(text))
-		}
-		path := name
-		if given := flags[flag]; given != "" {
-			name, path = given, config.Join(dir, given)
-		}
-		t, err := in.Prompt(name, path)
-		if _, unread := errors.AsType[*fs.PathError](err); unread {
-			err = fmt.Errorf("the prompt of the step %q: %w", s.Name, err)
-		}
-		return t, err
-	}
-	t, err := read(s.Prompt, s.Flag)
-	if err != nil || !s.hasSystem(flags) {
-		return t, err
-	}
-	system, err := read(s.System, s.SystemFlag)
-	if err != nil {
-		return nil, err
-	}
-	return t.WithSystem(system), nil
 }
 
 // rivalsDiffer refuses arms that ask for different settings and would be sent the same.

@@ -108,7 +108,7 @@ func (l *local) make(ctx context.Context, client reuse.Client, w execute.Work, s
 	}
 	if handed {
 		l.keep(a, record, output, nil)
-	} else if err := l.treat(ctx, client.NoOlder(a.oldestReply(s.episode)), a, a.given(s.episode), record); err != nil {
+	} else if err := l.treat(ctx, client.NoOlder(a.oldestReply(s.episode)), a, a.given(s.episode), w.Given, record); err != nil {
 		return err
 	}
 	for stage, output := range later {
@@ -146,19 +146,19 @@ func atOnce(n int, f func(i int)) {
 
 // treat makes the trial's output. An error is an interruption; the arm's own
 // faults go into the record.
-func (l *local) treat(ctx context.Context, client providers.Client, a *arm, e dataset.Episode, record *results.Trial) error {
+func (l *local) treat(ctx context.Context, client providers.Client, a *arm, e dataset.Episode, given string, record *results.Trial) error {
 	if a.slots != nil && l.job.opts.MaxCost > 0 {
 		var err error
 		wasFirst := false
-		a.first.Do(func() { err, wasFirst = l.runTreatment(ctx, client, a, e, record), true })
+		a.first.Do(func() { err, wasFirst = l.runTreatment(ctx, client, a, e, given, record), true })
 		if wasFirst {
 			return err
 		}
 	}
-	return l.runTreatment(ctx, client, a, e, record)
+	return l.runTreatment(ctx, client, a, e, given, record)
 }
 
-func (l *local) runTreatment(ctx context.Context, client providers.Client, a *arm, e dataset.Episode, record *results.Trial) error {
+func (l *local) runTreatment(ctx context.Context, client providers.Client, a *arm, e dataset.Episode, given string, record *results.Trial) error {
 	if a.slots != nil {
 		a.slots <- struct{}{}
 		defer func() { <-a.slots }()
@@ -174,7 +174,7 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 	if err != nil {
 		return err
 	}
-	t := &Trial{Episode: e, arm: a, flags: l.job.plan.Flags, models: l.caller(client, e, record.Key, "")}
+	t := &Trial{Episode: e, arm: a, given: given, flags: l.job.plan.Flags, models: l.caller(client, e, record.Key, "")}
 	t.affords = func(used []program.Usage) error { return l.affords(ctx, reserved, used) }
 	record.Turn = int(a.begun.Add(1))
 	start := time.Now()

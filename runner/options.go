@@ -24,6 +24,8 @@ import (
 
 // Limits that stop a typing error from becoming a bill.
 const (
+	// MaxArms is how many arms a run may compare.
+	MaxArms        = 100
 	maxRepeats     = 100
 	maxConcurrency = 4096
 )
@@ -50,9 +52,12 @@ type Options struct {
 	Through  string   `json:"through,omitempty"`
 	Episodes int      `json:"episodes,omitempty"`
 	Where    []string `json:"where,omitempty"`
-	By       []string `json:"by,omitempty"`
-	Repeats  int      `json:"repeats"`
-	Seed     uint64   `json:"seed"`
+	// Split is "tune" or "holdout", for only that part of the episodes. Holdout is the second's share, by default half.
+	Split   string   `json:"split,omitempty"`
+	Holdout float64  `json:"holdout,omitempty"`
+	By      []string `json:"by,omitempty"`
+	Repeats int      `json:"repeats"`
+	Seed    uint64   `json:"seed"`
 	// Models are "ROLE=PROVIDER:MODEL", or "PROVIDER:MODEL" for all roles.
 	Models      []string `json:"models,omitempty"`
 	Offline     bool     `json:"offline,omitempty"`
@@ -77,6 +82,9 @@ type Options struct {
 	Effect float64 `json:"-"`
 	// Flags holds the values of the experiment's own flags.
 	Flags map[string]string `json:"flags,omitempty"`
+	// Improve is the path of a prompt to search for a better one of, in MaxCalls calls for the whole run.
+	Improve  string `json:"improve,omitempty"`
+	MaxCalls int    `json:"max_calls,omitempty"`
 	// Suite is what a suite tests, Rubrics are what a calibration compares, and
 	// Source is the folder of the archive that is judged again.
 	Suite   *Suite   `json:"suite,omitempty"`
@@ -182,10 +190,20 @@ func (o Options) check() error {
 		return errors.New("--margin is in points of the rubric, which --pairwise does not give; drop one")
 	case o.Below != nil && !finite(*o.Below):
 		return errors.New("--below must be a number")
+	case o.Split != "" && o.Split != "tune" && o.Split != "holdout":
+		return fmt.Errorf("--split %s: write tune or holdout", o.Split)
+	case !(o.Holdout >= 0 && o.Holdout < 1):
+		return errors.New("--holdout must be a share between 0 and 1, such as 0.5")
+	case o.Holdout > 0 && o.Split == "" && o.Improve == "":
+		return errors.New("--holdout sets the share of a split; add --split")
+	case o.MaxCalls < 0 || o.MaxCalls > 0 && o.Improve == "":
+		return errors.New("--max-calls limits exp improve, to a number above 0")
 	case o.Offline && len(o.Models) > 0:
 		return errors.New("--offline uses no model; drop it or --model")
 	}
 	return nil
 }
+
+func (o Options) holdout() float64 { return cmp.Or(o.Holdout, 0.5) }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

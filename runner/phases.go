@@ -34,12 +34,13 @@ func (e *engine) runPhases(ctx context.Context) {
 
 	episodes := e.job.plan.Data
 	for _, p := range e.job.phases {
-		episodes = cmp.Or(p.spec.Data, episodes)
 		switch {
 		case !p.chooses():
 			e.runVerdict(ctx, p, episodes)
+		case p == e.job.searchPhase():
+			episodes = e.runSearch(ctx, p, episodes)
 		case p.spec.Below == nil:
-			e.runTrials(ctx, p, episodes)
+			e.runTrials(ctx, p, cmp.Or(p.spec.Data, episodes))
 		default:
 			episodes = e.selectBelow(ctx, p, episodes)
 		}
@@ -51,10 +52,13 @@ func (e *engine) runPhases(ctx context.Context) {
 
 // checkpoints lists the numbers of episodes after which a run may stop early. The last is all of them.
 func (j *job) checkpoints(episodes int) []stats.Look {
-	if j.opts.StopEarly {
-		return stats.Looks(episodes, stats.Options{})
+	switch {
+	case !j.opts.StopEarly:
+		return []stats.Look{{N: episodes}}
+	case j.plan.compares() > 2:
+		return stats.RaceLooks(episodes, stats.Options{})
 	}
-	return []stats.Look{{N: episodes}}
+	return stats.Looks(episodes, stats.Options{})
 }
 
 // runVerdict takes the episodes through the arms: all at once or, to stop early,
@@ -68,18 +72,44 @@ func (e *engine) runVerdict(ctx context.Context, p *phase, episodes *dataset.Set
 			continue // an earlier attempt, or a selection under a cap, went past it
 		}
 		m.Selected, m.Episodes, m.Alpha = episodes.Len(), new(at.N), cmp.Or(at.Alpha, m.Alpha)
-		if err := e.archive.SaveManifest(); err != nil {
-			e.stop(unwritable + err.Error())
-		}
+		e.saveManifest()
 		e.runTrials(ctx, p, inputs.Slice(episodes, 0, at.N))
+		if e.outOfCalls {
+			e.endAtLimit(episodes)
+			return
+		}
 		if later.Len() == 0 {
 			return
 		}
 		r := e.tally.Report()
-		if r.Settled() || slices.ContainsFunc(r.Arms, func(a results.ArmSummary) bool { return a.Unfinished > 0 }) {
+		if slices.ContainsFunc(r.Arms, func(a results.ArmSummary) bool { return a.Unfinished > 0 }) {
+			return
+		}
+		e.mu.Lock()
+		e.tally.DropBeaten(r)
+		e.mu.Unlock()
+		if r.Settled() {
+			e.saveManifest()
 			return
 		}
 	}
+}
+
+func (e *engine) saveManifest() {
+	if err := e.archive.SaveManifest(); err != nil {
+		e.stop(unwritable + err.Error())
+	}
+}
+
+// endAtLimit makes the verdict that of the episodes which the limit on calls had room for.
+func (e *engine) endAtLimit(episodes *dataset.Set) {
+	n := 0
+	for n < episodes.Len() && e.begun(episodes.ID(n)) {
+		n++
+	}
+	m := &e.archive.Manifest
+	m.Selected, m.Episodes, m.Search.Pairs = n, &n, n
+	e.saveManifest()
 }
 
 func (e *engine) finishedAny(p *phase, episodes *dataset.Set) bool {
@@ -96,19 +126,33 @@ func (e *engine) finished(a *arm, episode string) bool {
 	return e.tally.Finished(results.Key{Episode: episode, Arm: a.Name, Repeat: 1})
 }
 
-// runTrials takes each episode through a phase's arms. What an outage left
-// unfinished is tried again, for as long as that gets anywhere.
+// runTrials takes each episode through a phase's arms.
 func (e *engine) runTrials(ctx context.Context, p *phase, data *dataset.Set) {
+	tasks := e.tasksOf(p, data)
+	e.finishTasks(ctx, p, data, tasks, func(todo []task) {
+		each := len(todo[0].arms)
+		progress := Progress{Phase: "running", Done: each * (len(tasks) - len(todo)), Total: each * len(tasks)}
+		if p.chooses() {
+			progress.Phase = "selecting"
+		}
+		e.beginPhase(p, progress)
+	})
+}
+
+// finishTasks does those that the journal lacks, and reports whether all are finished. What an outage left
+// unfinished is tried again, for as long as that gets anywhere. Each such round is announced.
+func (e *engine) finishTasks(ctx context.Context, p *phase, data *dataset.Set, tasks []task, announce func(todo []task)) bool {
 	left := math.MaxInt
 	for round := 0; ; round++ {
 		if !p.chooses() {
 			e.reopenStale()
 		}
-		todo := e.unfinished(p, data)
+		todo := e.unfinished(tasks, data)
 		if len(todo) == 0 || e.stopped != "" || round > 1 && len(todo) >= left && !e.again {
-			return
+			return len(todo) == 0
 		}
 		left, e.again = len(todo), false
+		announce(todo)
 		e.dispatch(ctx, p, data, todo)
 		for _, a := range p.arms {
 			e.resolveDoubts(ctx, a)
@@ -181,7 +225,7 @@ func (e *engine) selectBelow(ctx context.Context, p *phase, data *dataset.Set) *
 		// A cap must not go on selecting episodes that it cannot then compare.
 		waiting := len(chosen) - compared
 		room := e.affordable(waiting+data.Len()-judged, p, verdict) - waiting
-		if room < min(size, data.Len()-judged) && room < waiting && waiting > 0 {
+		if room < min(size, data.Len()-judged) && room < waiting && waiting > 0 && e.job.searchPhase() == nil {
 			e.archive.Manifest.Selected = len(chosen)
 			e.runTrials(ctx, verdict, data.Pick(chosen))
 			compared = len(chosen)
@@ -192,7 +236,7 @@ func (e *engine) selectBelow(ctx context.Context, p *phase, data *dataset.Set) *
 		for i := range wave.Len() {
 			id := wave.ID(i)
 			// Without --episodes, a late episode joins on resume and displaces no other.
-			if !e.finished(a, id) && (e.stopped != "" || e.job.opts.Episodes > 0 || e.job.opts.StopEarly) {
+			if !e.finished(a, id) && (e.stopped != "" || e.job.opts.Episodes > 0 || e.job.opts.StopEarly || e.job.searchPhase() != nil) {
 				return nil
 			}
 			if e.isBelow(a, id) && len(chosen) < want {

@@ -30,6 +30,19 @@ type Plan struct {
 	Kind results.Kind
 	// Seed, if set, fills a new archive before its first trial.
 	Seed func(*results.Archive) error
+
+	// search is the start of the record of a run whose last phase but one searches for a prompt.
+	search *results.Search
+}
+
+// compares counts the control and its candidates.
+func (p *Plan) compares() (arms int) {
+	for _, c := range p.Contrasts {
+		if c.A == p.Contrasts[0].A {
+			arms++
+		}
+	}
+	return arms + 1
 }
 
 // A Phase takes episodes through some arms. No two arms of a run have one name,
@@ -38,13 +51,16 @@ type Phase struct {
 	// Name is empty for the last phase.
 	Name string
 	Arms []Arm
-	// Data, if set, is the phase's own part of the plan's episodes. Otherwise it has those of the phase before.
+	// Data, if set, is the phase's own part of the plan's episodes.
 	Data *dataset.Set
 	// Repeats defaults to that of the options.
 	Repeats int
 	// Below, if set, passes on only the episodes whose first arm scores under it on the dimension BelowOn.
 	Below   *float64
 	BelowOn string
+
+	// shown lists the fields that the prompts of a search read.
+	shown []string
 }
 
 // A Treatment turns an episode into an output.
@@ -85,8 +101,8 @@ func (a Arm) allScorers() []score.Scorer { return append([]score.Scorer{a.Primar
 func (a Arm) roles() []string {
 	var roles []string
 	for _, step := range a.Steps {
-		if !slices.Contains(roles, step.Role) {
-			roles = append(roles, step.Role)
+		if !slices.Contains(roles, step.role()) {
+			roles = append(roles, step.role())
 		}
 	}
 	return roles
@@ -138,7 +154,7 @@ func NewSetup(o Options, resumed *results.Archive) (*Setup, error) {
 		return nil, err
 	}
 	source := inputs.Source{
-		Dir: o.Dir, Data: o.Data, Stdin: o.Session.Stdin, Where: o.Where, Seed: o.Seed,
+		Dir: o.Dir, Data: o.Data, Stdin: o.Session.Stdin, Where: o.Where, Seed: o.Seed, Split: o.Split, Holdout: o.holdout(),
 		Rubric: o.Rubric, Context: o.Context, Example: example.Files, Resumed: resumed,
 	}
 	if o.Below == nil { // or else --episodes counts those that are selected

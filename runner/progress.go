@@ -25,8 +25,12 @@ func (e *engine) report() {
 
 // projected goes by the finished trials, once each arm of the phase has one.
 func (e *engine) projected() float64 {
+	if e.phase.chooses() && e.job.searchPhase() != nil {
+		return 0
+	}
 	var each float64
-	for _, a := range e.phase.arms {
+	arms := e.running(e.phase.arms)
+	for _, a := range arms {
 		state := e.states[a.Name]
 		if state.finished == 0 {
 			return 0
@@ -34,7 +38,7 @@ func (e *engine) projected() float64 {
 		each += state.paid / float64(state.finished)
 	}
 	if !e.phase.chooses() {
-		episodes := float64(e.progress.Total-e.progress.Done) / float64(len(e.phase.arms))
+		episodes := float64(e.progress.Total-e.progress.Done) / float64(len(arms))
 		return e.progress.Cost + each*episodes
 	}
 	if e.progress.Cost == 0 {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/words"
+	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/execute"
 )
 
@@ -82,9 +84,25 @@ func (j *job) announce(a *results.Archive) {
 	}
 	var roles []string
 	for _, role := range slices.Sorted(maps.Keys(j.models)) {
-		roles = append(roles, fmt.Sprintf("%s=%s", role, j.models[role]))
+		name, _ := config.SplitRole(role)
+		roles = append(roles, fmt.Sprintf("%s=%s", name, j.models[role]))
 	}
 	j.opts.Session.Notice(strings.TrimSpace(fmt.Sprintf("Run %s  %s", a.Manifest.ID, strings.Join(roles, " "))))
+	if j.resumed != nil || j.plan.compares() <= 2 && j.searchPhase() == nil {
+		return
+	}
+	est, _, err := j.estimate(providers.NewPool(j.poolConfig()), forecastSample)
+	if err != nil {
+		return // the run will meet the same fault
+	}
+	what := fmt.Sprintf("%d arms on up to %s", j.plan.compares(), words.Plural(est.Episodes, "episode", "episodes"))
+	if s := est.Search; s != nil {
+		what = fmt.Sprintf("Up to %d proposals on %d tuning episodes, and a verdict on %d held-out ones", s.Proposals, s.Tuning, est.Episodes)
+	}
+	j.opts.Session.Notice(fmt.Sprintf("%s: about %s, %s.", what, words.Plural(est.Usage.Calls, "call", "calls"), est.Price()))
+	if s := est.Search; s != nil && j.opts.MaxCalls == 0 && s.MaxCalls > 0 {
+		j.opts.Session.Notice(fmt.Sprintf("It stops at %d calls; --max-calls or --max-cost sets another limit.", s.MaxCalls))
+	}
 }
 
 // Rehearse checks and plans a run as [Run] does offline, takes each episode

@@ -132,7 +132,7 @@ func (d *Draft) promptArm(data *dataset.Set, stage config.Stage, earlier, notYet
 	m := stage.Make
 	step := Step{Name: stage.Name, Role: cmp.Or(m.Role, "writer"), Prompt: m.Prompt, System: m.System, each: m.Each}
 	arm := Arm{}
-	t, err := arm.template(step, d.inputs, d.Dir, nil)
+	read, err := arm.read(step, d.inputs, d.Dir, nil)
 	if err != nil {
 		return arm, err
 	}
@@ -146,7 +146,7 @@ func (d *Draft) promptArm(data *dataset.Set, stage config.Stage, earlier, notYet
 		itemNames = stages.ItemNames(m)
 	}
 	reads := []string{m.Each}
-	for _, name := range t.Names() {
+	for _, name := range read.template.Names() {
 		field := cmp.Or(m.Vars[name], name)
 		if field != name || slices.Contains(itemNames, name) || inputs.WithinAny(name, earlier) {
 			step.Vars = append(step.Vars, name)

@@ -30,6 +30,8 @@ type Trial struct {
 	arm    *arm
 	flags  map[string]string
 	models *score.Caller
+	// given is the work's.
+	given string
 	// affords is asked before each later turn of a program, with what the turns so far have used.
 	affords func([]program.Usage) error
 
@@ -201,6 +203,9 @@ func (t *Trial) step(name string) (step, error) {
 	if !ok {
 		return s, fmt.Errorf("the step %q is not declared in Steps%s", name, t.arm.Name)
 	}
+	if s.original != nil && t.given != "" {
+		return s.rewritten(t.given)
+	}
 	return s, nil
 }
 
@@ -218,7 +223,7 @@ func (t *Trial) complete(ctx context.Context, s step, messages []providers.Messa
 	if s.Schema != "" {
 		req.Schema = json.RawMessage(s.Schema)
 	}
-	reply, err := t.models.Step(ctx, s.Name, s.Role, req)
+	reply, err := t.models.Step(ctx, s.Name, s.role(), req)
 	return reply.Message(), err
 }
 

@@ -157,7 +157,7 @@ func newEntry(a *results.Archive, id, dimension string) (*Entry, error) {
 	}
 	e.scope, e.Compared = scopeOf(source, e.Offline), compared(source)
 	if !e.IsTraces() {
-		e.Scope = join(", ", e.scope.data.text, e.scope.said.text, e.scope.where.text, e.scope.through.text, e.scope.below.text)
+		e.Scope = join(", ", e.scope.data.text, e.scope.said.text, e.scope.where.text, e.scope.split.text, e.scope.through.text, e.scope.below.text)
 	}
 	if a.Origin != nil {
 		e.Origin = a.Origin.ID

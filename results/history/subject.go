@@ -22,13 +22,13 @@ type trait struct{ key, text string }
 
 // A scope is what a run measured its arms on.
 type scope struct {
-	data, stage, where, through, below, offline trait
+	data, stage, where, split, through, below, offline trait
 	// said is the stage if a flag named it.
 	said trait
 }
 
 func (s scope) traits() []trait {
-	return []trait{s.data, s.stage, s.where, s.through, s.below, s.offline}
+	return []trait{s.data, s.stage, s.where, s.split, s.through, s.below, s.offline}
 }
 
 func scopeOf(m *results.Manifest, offline bool) scope {
@@ -47,6 +47,7 @@ func scopeOf(m *results.Manifest, offline bool) scope {
 	s := scope{
 		data:    trait{undated(relative(m, m.Dataset.Name)), "on " + m.Dataset.Name},
 		where:   flag("where", strings.Join(slices.Compact(where), " and ")),
+		split:   flag("split", options.Get("split").Str),
 		through: flag("through", options.Get("through").Str),
 	}
 	// An audit's arms are its stages. Elsewhere a stage that goes unsaid is known by its rubric.

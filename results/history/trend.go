@@ -127,7 +127,7 @@ func (s *series) apartFrom(all []*series) string {
 			stage = own.stage.text
 		}
 	}
-	return join(", ", data, stage, own.where.text, own.through.text, own.below.text, own.offline.text)
+	return join(", ", data, stage, own.where.text, own.split.text, own.through.text, own.below.text, own.offline.text)
 }
 
 // latestJudgings keeps one entry for each set of outputs: its latest judging, unless

@@ -20,12 +20,10 @@ func addEstimate(d *doc.Document, e *results.Estimate) {
 	if e.AtMost {
 		bound = ", at most: selection may take fewer"
 	}
-	price := "at an unknown cost"
-	if e.Usage.Cost != nil {
-		price = "for about " + words.USD(*e.Usage.Cost)
-	}
-	if r := e.CostRange; r != nil && r.High > 0 {
-		price += fmt.Sprintf(" (%s to %s)", words.USD(r.Low), words.USD(r.High))
+	what := words.Plural(e.Episodes, "episode", "episodes")
+	if s := e.Search; s != nil {
+		what = fmt.Sprintf("%d proposals on %d tuning episodes, and a verdict on %d held-out ones,", s.Proposals, s.Tuning, e.Episodes)
+		bound = ", at most: the search may end sooner"
 	}
 	basis := "The number of calls and the length of replies are guesses, with an allowance for reasoning. After a run with --episodes 5 they go by that run."
 	if e.Like != "" {
@@ -37,7 +35,7 @@ func addEstimate(d *doc.Document, e *results.Estimate) {
 	}
 	d.Add(
 		doc.Title(fmt.Sprintf("Dry run of %s on %s: no call was made", e.Name, e.Dataset.Name)),
-		doc.Lead{Value: fmt.Sprintf("%s would take %s %s%s.", words.Plural(e.Episodes, "episode", "episodes"), words.Plural(e.Usage.Calls, "call", "calls"), price, bound)},
+		doc.Lead{Value: fmt.Sprintf("%s would take %s %s%s.", what, words.Plural(e.Usage.Calls, "call", "calls"), e.Price(), bound)},
 		t,
 		doc.Lines{basis, "Calls already in the cache are free, and what a command or an endpoint spends is not counted. --max-cost sets a cap."},
 	)

@@ -42,6 +42,14 @@ func addRun(d *doc.Document, r *results.Report) {
 		addAudit(d, r)
 	case r.Cases != nil:
 		addSuite(d, r)
+	case r.Improved != nil:
+		addSearch(d, r)
+		addArms(d, r)
+	case r.Ranking != nil:
+		addRanking(d, r)
+		d.Add(doc.Heading(fmt.Sprintf("From %s (A) to %s (B)", r.Contrast.A, r.Contrast.B)))
+		addComparison(d, r, r.Comparison)
+		addArms(d, r)
 	default:
 		for _, c := range r.Comparisons() {
 			addComparison(d, r, c)
@@ -87,13 +95,13 @@ func addComparison(d *doc.Document, r *results.Report, c *results.Comparison) {
 		sentence = "At " + stage + ": " + sentence
 	}
 	d.Add(doc.Lead{Value: sentence, Tone: spell.ToneOf(cmp.Or(c.Overall, &results.Delta{}).Verdict)})
-	if c.Margin != nil {
+	if c.Margin != nil && (r.Ranking == nil || r.Cases != nil) {
 		d.Add(margin(r, c))
 	}
-	if r.Stopping != nil && r.Status == results.Complete {
+	if r.Stopping != nil && r.Ranking == nil && r.Status == results.Complete {
 		d.Add(earlyStop(r.Stopping))
 	}
-	addStageDeltas(d, r, c)
+	addStageDeltas(d, r)
 	if rows := winRateRows(c); len(rows) > 0 {
 		d.Add(winRateTable("", rows))
 	}
@@ -106,11 +114,11 @@ func addComparison(d *doc.Document, r *results.Report, c *results.Comparison) {
 	}
 }
 
-// addStageDeltas shows the overall delta at each stage on the way to a comparison, and where a gain was lost.
-func addStageDeltas(d *doc.Document, r *results.Report, last *results.Comparison) {
+// addStageDeltas shows the overall delta at each stage on the way to the main comparison, and where a gain was lost.
+func addStageDeltas(d *doc.Document, r *results.Report) {
 	var rows []labelled
 	for _, s := range r.Stages {
-		if s.Overall != nil && strings.TrimSuffix(s.Contrast.B, "@"+s.Name) == last.Contrast.B {
+		if s.Overall != nil {
 			rows = append(rows, labelled{s.Name, *s.Overall})
 		}
 	}
@@ -184,7 +192,7 @@ func describe(r *results.Report, a results.ArmSummary) string {
 			models = append(models, r.Models[i].Model)
 		}
 	}
-	if len(models) == 0 {
+	if len(models) == 0 || strings.HasSuffix(a.Name, models[0]) {
 		return a.Label
 	}
 	return strings.TrimSpace(a.Label + " (" + strings.Join(slices.Compact(models), ", ") + ")")

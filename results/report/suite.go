@@ -12,6 +12,7 @@ import (
 
 func addSuite(d *doc.Document, r *results.Report) {
 	addCaseCounts(d, r)
+	addRanking(d, r)
 	lists := caseLists(r.Cases)
 	if len(r.Cases.Changes) > 0 { // what moved comes before any table
 		addCaseLists(d, lists)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/exp/exp/providers"
@@ -12,6 +13,26 @@ import (
 
 // DefaultRole is the key under models that covers the roles without an entry.
 const DefaultRole = "default"
+
+// The roles of a search, which fall back on the judge's model.
+const (
+	Improver = "improver"
+	Referee  = "referee"
+)
+
+// OnModel names a role that has another model than its own, and keeps its settings.
+func OnModel(role, model string) string {
+	if model == "" {
+		return role
+	}
+	return role + "@" + model
+}
+
+// SplitRole is the reverse of [OnModel].
+func SplitRole(name string) (role, model string) {
+	role, model, _ = strings.Cut(name, "@")
+	return role, model
+}
 
 // A Model is a role's entry. A bare "provider:model" stands for {model: ...}.
 type Model struct {
@@ -42,12 +63,32 @@ type Roles struct {
 
 // Named reports whether the user chose a model for the role.
 func (r Roles) Named(role string) bool {
-	return cmp.Or(r.flag(role), r.env(role, "MODEL"), r.env(role, "PROVIDER"), r.entry(role).Model) != ""
+	_, model := SplitRole(role)
+	return cmp.Or(model, r.flag(role), r.env(role, "MODEL"), r.env(role, "PROVIDER"), r.entry(role).Model) != ""
+}
+
+// singledOut reports whether the user gave settings to the role itself, and not only to all.
+func (r Roles) singledOut(role string) bool {
+	_, hasEntry := r.Config.Models[role]
+	hasFlag := slices.ContainsFunc(r.Flags, func(flag string) bool { return strings.HasPrefix(flag, role+"=") })
+	return hasEntry || hasFlag || cmp.Or(r.env(role, "MODEL"), r.env(role, "PROVIDER")) != ""
 }
 
 // Bind returns the role's model. Settings in exp.yaml belong to the role, and
 // stay when a flag or the environment swaps its model.
 func (r Roles) Bind(role string) (providers.Model, error) {
+	role, model := SplitRole(role)
+	switch {
+	case model != "":
+		r.Flags = []string{model}
+	case role == Referee && !r.singledOut(role):
+		return r.Bind(judge.Role)
+	case role == Improver && !r.Named(role):
+		m, err := r.Bind(judge.Role)
+		own := r.entry(role)
+		m.Temperature, m.Effort, m.MaxTokens = own.Temperature, cmp.Or(own.Effort, m.Effort), own.MaxTokens
+		return m, err
+	}
 	entry, fallback := r.entry(role), r.Defaults[role]
 	m, err := r.choose(role, cmp.Or(entry.Model, fallback.Model))
 	if err != nil {
@@ -59,7 +100,7 @@ func (r Roles) Bind(role string) (providers.Model, error) {
 	m.Temperature = cmp.Or(entry.Temperature, fallback.Temperature)
 	m.Effort = cmp.Or(entry.Effort, fallback.Effort)
 	m.MaxTokens = cmp.Or(entry.MaxTokens, fallback.MaxTokens)
-	if role == judge.Role && m.Temperature == nil {
+	if (role == judge.Role || role == Referee) && m.Temperature == nil {
 		m.Temperature = new(0.0)
 	}
 	return m, nil

@@ -23,7 +23,9 @@ type Work struct {
 	Episode dataset.Episode `json:"-"`
 	// Trials name their arms. An output that one already has is kept.
 	Trials []*results.Trial
-	Reuse  providers.Reuse
+	// Given is what a search hands to the arms: a template to try, or the improver's brief.
+	Given string
+	Reuse providers.Reuse
 	// Probe asks only whether the arms give an output. Nothing is scored.
 	Probe bool
 	// LikelyCost is in US dollars, and set only under a cap.

@@ -20,6 +20,14 @@ func (needs Needs) Likely(pool *providers.Pool) (usd float64) {
 	return usd
 }
 
+// Calls is how many there are.
+func (needs Needs) Calls() (calls float64) {
+	for _, n := range needs {
+		calls += n.calls
+	}
+	return calls
+}
+
 // Live is the cost at the length of the replies that the pool has had so far.
 func (needs Needs) Live(pool *providers.Pool) (usd float64) {
 	for _, n := range needs {

@@ -21,6 +21,7 @@ const (
 	typicalOutput = 500
 	typicalItems  = 5
 	perDimension  = 70
+	examples      = 4 // with the rubric
 	// unseenReply is for a model that has not answered yet.
 	unseenReply = 2048
 )
@@ -76,6 +77,8 @@ type Step struct {
 	// Each is the path of a list with a call for each item.
 	Each     string
 	Template *prompt.Template
+	// Echoes is the tokens of a template that the step is shown, beside a few outputs, and writes anew.
+	Echoes int
 }
 
 // Needs estimates a trial of each arm, by its name, from some first episodes and from what a like run took.
@@ -176,6 +179,9 @@ func (a Arm) guessCalls(c callCounts, e dataset.Episode, tokens func(field strin
 			}
 		}
 		if conversation == nil || !conversation.Uses(s.Template) {
+			if s.Echoes > 0 {
+				in, output = in+s.Echoes+examples*(output+typicalOutput), s.Echoes+perDimension
+			}
 			c.add(s.Role, s.Name, calls, in, output/calls)
 			continue
 		}

@@ -3,6 +3,7 @@ package inputs
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/exp/exp/results"
@@ -35,7 +36,7 @@ func (r *Reader) Archived(a *results.Archive) (*dataset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Identity = a.Manifest.Dataset
+	r.Identity, r.FromArchive = a.Manifest.Dataset, a
 	r.opened = append(r.opened, all)
 	return all, nil
 }
@@ -60,7 +61,7 @@ func (r *Reader) load() (*dataset.Set, error) {
 	return dataset.Read(sampleName, bytes.NewReader(data))
 }
 
-// Narrow makes a set the run's dataset, and applies --where and --episodes. The
+// Narrow makes a set the run's dataset, and applies --where, --split and --episodes. The
 // order is seeded and random, so that a run cut short is still a fair sample.
 func (r *Reader) Narrow(all *dataset.Set) (*dataset.Set, error) {
 	s := r.source
@@ -76,6 +77,12 @@ func (r *Reader) Narrow(all *dataset.Set) (*dataset.Set, error) {
 	set, err := all.Where(s.Where)
 	if err != nil {
 		return nil, err
+	}
+	if s.Split != "" {
+		tune, heldOut := set.Split(s.Holdout)
+		if set = map[string]*dataset.Set{"tune": tune, "holdout": heldOut}[s.Split]; set.Len() == 0 {
+			return nil, fmt.Errorf("%s: --split %s leaves no episode", all.Name(), s.Split)
+		}
 	}
 	set = set.Shuffle(s.Seed)
 	if s.Episodes > 0 {

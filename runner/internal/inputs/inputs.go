@@ -26,6 +26,9 @@ type Source struct {
 	Stdin io.Reader
 	Where []string
 	Seed  uint64
+	// Split, if set, is "tune" or "holdout", and Holdout the share of the second.
+	Split   string
+	Holdout float64
 	// Episodes is the size of the sample, or 0 for all.
 	Episodes int
 	// Rubric and Context replace those of every stage.
@@ -52,6 +55,8 @@ type Reader struct {
 	Made []string
 	// Identity describes the dataset, once it is read.
 	Identity results.Dataset
+	// FromArchive is set if the dataset is an archive's copy of its episodes.
+	FromArchive *results.Archive
 
 	source Source
 	opened []*dataset.Set

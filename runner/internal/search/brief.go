@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/runner/judge"
 )
@@ -25,8 +26,6 @@ const (
 	examples = 3
 	// longestText is the most characters that it shows of a field or an output.
 	longestText = 6000
-	// ExampleTokens is a guess at the examples' part of a brief.
-	ExampleTokens = examples * 1200
 )
 
 // brief is the question for one of a round's proposals. Each has another fault to look at, so that they differ.
@@ -67,7 +66,11 @@ func (s *Search) example(name string, out output) (blocks []judge.Block) {
 		text, _ := episode.Text(field) // a missing field is left out
 		add("the field "+field, text)
 	}
-	add("the output", out.stages[0].Output)
+	if first := out.stages[0]; first.Transcript != nil {
+		add("the conversation", transcript.Dialogue(first.Transcript))
+	} else {
+		add("the output", first.Output)
+	}
 	if len(out.stages) > 1 {
 		add("what the later stages made of it, which was judged", out.last().Output)
 	}

@@ -9,20 +9,12 @@ import (
 	"github.com/exp/exp/stats"
 )
 
-// An Amount is so many calls, and their cost in US dollars.
-type Amount struct{ Calls, Cost float64 }
-
-func (a Amount) plus(times float64, b Amount) Amount {
-	return Amount{a.Calls + times*b.Calls, a.Cost + times*b.Cost}
-}
+type amount = results.Amount
 
 // A Budget divides a run's limits between the search and the verdict. Replies
 // from the cache count in full, so that a rerun stops where the first run did.
 type Budget struct {
-	// Limit has 0 for what is not limited. Used is what went before the search.
-	Limit, Used Amount
-	// Trial, Proposal and Pair are forecasts. A pair is a held-out episode through both arms, with its repeats.
-	Trial, Proposal, Pair Amount
+	results.SearchBudget
 	// HeldOut is how many episodes the verdict could take.
 	HeldOut int
 
@@ -31,7 +23,7 @@ type Budget struct {
 
 // A meter adds up what tasks of one kind have taken.
 type meter struct {
-	total Amount
+	total amount
 	tasks float64
 }
 
@@ -39,31 +31,31 @@ func (m *meter) add(stages []*results.Trial) {
 	m.tasks++
 	for _, t := range stages {
 		calls := slices.Collect(t.AllCalls())
-		m.total = m.total.plus(1, Amount{float64(len(calls)), *cmp.Or(results.UsageOf(calls).Cost, new(0.0))})
+		m.total = m.total.Plus(1, amount{Calls: float64(len(calls)), Cost: *cmp.Or(results.UsageOf(calls).Cost, new(0.0))})
 	}
 }
 
 // each is what a task takes: as measured, or else as forecast.
-func (m meter) each(forecast Amount) Amount {
+func (m meter) each(forecast amount) amount {
 	if m.tasks == 0 {
 		return forecast
 	}
-	return Amount{}.plus(1/m.tasks, m.total)
+	return amount{}.Plus(1/m.tasks, m.total)
 }
 
 // pair corrects its forecast as the search's trials have corrected theirs. The
 // cost has a margin, since prompts grow and a cap needs room for long replies.
-func (b *Budget) pair() Amount {
+func (b *Budget) pair() amount {
 	const margin = 1.5
 	trial := b.trials.each(b.Trial)
-	return Amount{
+	return amount{
 		Calls: b.Pair.Calls * max(trial.Calls/b.Trial.Calls, 1),
 		Cost:  margin * b.Pair.Cost * trial.Cost / cmp.Or(b.Trial.Cost, 1),
 	}
 }
 
 // pairsIn is how many held-out episodes fit into a share of the limits, less what is spent.
-func (b *Budget) pairsIn(share float64, spent Amount) int {
+func (b *Budget) pairsIn(share float64, spent amount) int {
 	pairs, pair := float64(b.HeldOut), b.pair()
 	// One pair's worth is kept for the judge's second tries.
 	if b.Limit.Calls > 0 {
@@ -75,16 +67,16 @@ func (b *Budget) pairsIn(share float64, spent Amount) int {
 	return int(math.Floor(pairs + 1e-9))
 }
 
-func (b *Budget) spent() Amount { return b.Used.plus(1, b.trials.total).plus(1, b.proposals.total) }
+func (b *Budget) spent() amount { return b.Used.Plus(1, b.trials.total).Plus(1, b.proposals.total) }
 
 // Pairs is how many held-out episodes the rest of the budget takes through the verdict.
 func (b *Budget) Pairs() int { return max(b.pairsIn(1, b.spent()), min(stats.MinEpisodes, b.HeldOut)) }
 
 // width is how many proposals the next round can have and leave a quarter of the budget for the verdict, or 0.
 func (b *Budget) width() int {
-	reserved := max(b.pairsIn(0.25, Amount{}.plus(0.25, b.Used)), stats.MinEpisodes)
+	reserved := max(b.pairsIn(0.25, amount{}.Plus(0.25, b.Used)), stats.MinEpisodes)
 	for width := widest; width >= 2; width-- {
-		after := b.spent().plus(float64(width), b.proposals.each(b.Proposal)).plus(float64(trialsOf(width)), b.trials.each(b.Trial))
+		after := b.spent().Plus(float64(width), b.proposals.each(b.Proposal)).Plus(float64(trialsOf(width)), b.trials.each(b.Trial))
 		if b.pairsIn(1, after) >= reserved {
 			return width
 		}
@@ -94,8 +86,8 @@ func (b *Budget) width() int {
 
 // Forecast gives the most that a search within the budget is expected to take. No proposals mean that it is too small.
 func (b Budget) Forecast() (proposals, trials, pairs int) {
-	expect := func(m *meter, tasks int, each Amount) {
-		m.tasks, m.total = m.tasks+float64(tasks), m.total.plus(float64(tasks), each)
+	expect := func(m *meter, tasks int, each amount) {
+		m.tasks, m.total = m.tasks+float64(tasks), m.total.Plus(float64(tasks), each)
 	}
 	expect(&b.trials, firstEpisodes, b.Trial)
 	for range maxRounds {
@@ -109,6 +101,6 @@ func (b Budget) Forecast() (proposals, trials, pairs int) {
 
 // LeastCalls is the smallest limit that has room for one round and a verdict.
 func (b Budget) LeastCalls() int {
-	least := b.Used.plus(2, b.Proposal).plus(float64(firstEpisodes+trialsOf(2)), b.Trial).plus(stats.MinEpisodes+1, b.Pair)
+	least := b.Used.Plus(2, b.Proposal).Plus(float64(firstEpisodes+trialsOf(2)), b.Trial).Plus(stats.MinEpisodes+1, b.Pair)
 	return int(math.Ceil(least.Calls))
 }

@@ -1,0 +1,44 @@
+package dataset
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+)
+
+// Split returns views of the episodes to tune on and of the share that is held out. An episode's
+// side depends on its key or id alone, so it stays there when the dataset grows.
+func (s *Set) Split(holdout float64) (tune, heldOut *Set) {
+	var sides [2][]int
+	for i, e := range s.entries {
+		sum := sha256.Sum256([]byte("split\n" + cmp.Or(e.key, e.id)))
+		side := 0
+		if float64(binary.BigEndian.Uint32(sum[:]))/(1<<32) < holdout {
+			side = 1
+		}
+		sides[side] = append(sides[side], i)
+	}
+	return s.Pick(sides[0]), s.Pick(sides[1])
+}
+
+// Join returns a view of the set's episodes, and then those of another view of the same dataset.
+func (s *Set) Join(other *Set) *Set {
+	view := s.Pick(nil)
+	view.entries = append(append(view.entries, s.entries...), other.entries...)
+	return view
+}
+
+// Within returns a view of the set's episodes that another view has too.
+func (s *Set) Within(other *Set) *Set {
+	has := map[*entry]bool{}
+	for _, e := range other.entries {
+		has[e] = true
+	}
+	view := s.Pick(nil)
+	for _, e := range s.entries {
+		if has[e] {
+			view.entries = append(view.entries, e)
+		}
+	}
+	return view
+}

@@ -1,0 +1,298 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/internal/inputs"
+	"github.com/exp/exp/runner/internal/list"
+	"github.com/exp/exp/runner/internal/search"
+	"github.com/exp/exp/runner/judge"
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/stats"
+)
+
+// The steps of a search: one tries a prompt, and the other asks for a new one.
+const writeStep, proposeStep = "write", "propose"
+
+// improvement is the experiment behind [Options.Improve]. Arm B's prompt is what a search ends on.
+type improvement struct{}
+
+func (improvement) A(ctx context.Context, t *Trial) (string, error) {
+	return t.Ask(ctx, writeStep, nil)
+}
+
+func (i improvement) B(ctx context.Context, t *Trial) (string, error) { return i.A(ctx, t) }
+
+func newImprovement() registration {
+	steps := []Step{{Name: writeStep, Role: "writer", Flag: "prompt", SystemFlag: "system"}}
+	return registration{code: improvement{}, spec: Spec{Name: "improve", Rubric: "answer", StepsA: steps, StepsB: steps, Prepare: prepareImprovement}}
+}
+
+// prepareImprovement settles whether the prompt is the template or the system prompt.
+func prepareImprovement(d *Draft) error {
+	file := d.opts.Improve
+	t, err := d.inputs.Prompt(file, config.Join(d.Dir, file))
+	if err != nil {
+		return err
+	}
+	template, system := d.Flags["prompt"], d.Flags["system"]
+	switch {
+	case template == file || system == file: // as a resumed run has it
+	case template != "" && system != "":
+		return fmt.Errorf("with both --prompt and --system, %s would not be sent; drop one", file)
+	case template != "" || system == "" && len(t.Names()) == 0:
+		d.Flags["system"] = file
+	default:
+		d.Flags["prompt"] = file
+	}
+	d.A.Label, d.B.Label = file, "improved"
+	d.B.Steps[0].searched = file
+	return nil
+}
+
+// addSearch puts a search on the tuning episodes before the verdict, which is left the others.
+func (d *Draft) addSearch(plan *Plan) error {
+	verdict := &plan.Phases[len(plan.Phases)-1]
+	fields, err := d.promptFields()
+	if err != nil {
+		return err
+	}
+	fields = list.Without(append(fields, chat.FieldOf(plan.Data)), "")
+	slices.Sort(fields)
+	original := d.inputs.Texts[d.opts.Improve]
+	plan.search = &results.Search{Prompt: d.opts.Improve, Original: original, Text: original}
+	phase := Phase{Name: "search", shown: slices.Compact(fields)}
+	if phase.Data, verdict.Data, err = d.split(plan, phase.shown); err != nil {
+		return err
+	}
+	plan.Data = phase.Data.Join(verdict.Data)
+
+	for _, arm := range verdict.Arms[len(verdict.Arms)/2:] { // those of B, one for each stage
+		arm.Name, arm.Label = phase.Name+arm.Name[len("B"):], ""
+		if arm.link.after != "" {
+			arm.link.after = phase.Name + arm.link.after[len("B"):]
+		}
+		arm.link.draws = arm.Name
+		phase.Arms = append(phase.Arms, arm)
+	}
+	phase.Arms = append(phase.Arms, improverArm(original))
+	for i := range verdict.Arms {
+		arm := &verdict.Arms[i]
+		// No earlier run's scores, which its user may have gone by, come back from the cache.
+		arm.link.draws = "held-out " + cmp.Or(arm.link.draws, arm.Name)
+		arm.Primary = arm.Primary.Recast(judge.Role, config.Referee)
+	}
+	plan.Phases = slices.Insert(plan.Phases, len(plan.Phases)-1, phase)
+	return nil
+}
+
+func (d *Draft) split(plan *Plan, fields []string) (tune, heldOut *dataset.Set, err error) {
+	if from := d.inputs.FromArchive; from != nil { // whose copy has the tuning episodes first
+		n := cmp.Or(from.Manifest.Search, &results.Search{}).Tuning
+		return inputs.Slice(plan.Data, 0, n), inputs.Slice(plan.Data, n, plan.Data.Len()), nil
+	}
+	record := plan.search
+	if tune, heldOut, record.Marks, err = search.Split(plan.Data, d.opts.holdout(), fields); err != nil {
+		return nil, nil, err
+	}
+	record.Tuning, record.HeldOut = tune.Len(), heldOut.Len()
+	if why := search.TooFew(tune.Len(), heldOut.Len()); why != "" {
+		return nil, nil, fmt.Errorf("%s; add episodes, or change --holdout", why)
+	}
+	return tune, heldOut, nil
+}
+
+func improverArm(original string) Arm {
+	const brief, instructions = "the improver's brief", "the improver's instructions"
+	length := score.Measure(results.Dimension{Name: "characters", Better: results.Neither}, func(in score.Input) (float64, bool) {
+		return float64(len([]rune(in.Output))), true
+	})
+	return Arm{
+		Name: config.Improver, Primary: length,
+		Prompts: map[string]string{brief: "{{brief}}", instructions: search.Instructions},
+		Steps: []Step{{
+			Name: proposeStep, Role: config.Improver, Prompt: brief, System: instructions, Vars: []string{"brief"}, Schema: search.Schema,
+			echoes: providers.EstimateTokens(original),
+		}},
+		Treat: func(ctx context.Context, t *Trial) (string, error) {
+			return t.Ask(ctx, proposeStep, Vars{"brief": t.given})
+		},
+	}
+}
+
+// searchPhase is nil in a run without a search.
+func (j *job) searchPhase() *phase {
+	if j.plan.search == nil {
+		return nil
+	}
+	return j.phases[len(j.phases)-2]
+}
+
+// checkSearch refuses a search that could not reach a verdict.
+func (j *job) checkSearch() error {
+	if j.plan.search == nil || j.resumed != nil {
+		return nil
+	}
+	if j.offline {
+		return errors.New("exp improve needs a model, and has no offline stand-in; name one with --model PROVIDER:MODEL")
+	}
+	var err error
+	if j.plan.search.Budget, err = j.forecastSearch(); err != nil {
+		return err
+	}
+	budget := search.Budget{SearchBudget: j.plan.search.Budget}
+	if least := budget.LeastCalls(); budget.Limit.Calls > 0 && budget.Limit.Calls < float64(least) {
+		return fmt.Errorf("one round of proposals and a verdict on %d episodes take %d calls; raise --max-calls", stats.MinEpisodes, least)
+	}
+	return nil
+}
+
+// defaultCalls limits a search that has no other limit. What selecting takes comes on top.
+const defaultCalls = 600
+
+// forecastSearch gives the search's budget as it stands before any call.
+func (j *job) forecastSearch() (b results.SearchBudget, err error) {
+	needs, _, err := j.forecast(forecastSample)
+	pool := providers.NewPool(j.poolConfig())
+	amount := func(times int, arms ...*arm) (sum results.Amount) {
+		for _, a := range arms {
+			sum.Calls += float64(times) * needs[a.Name].Calls()
+			sum.Cost += float64(times) * needs[a.Name].Likely(pool)
+		}
+		return sum
+	}
+	arms, verdict := j.searchPhase().arms, j.verdict()
+	b.Trial, b.Proposal = amount(1, arms[:len(arms)-1]...), amount(1, arms[len(arms)-1])
+	b.Pair = amount(verdict.repeats, verdict.arms...)
+	if j.opts.Below != nil {
+		b.Used = amount(j.plan.Data.Len(), j.phases[0].arms...)
+	}
+	b.Limit = results.Amount{Calls: float64(j.opts.MaxCalls), Cost: j.opts.MaxCost}
+	if b.Limit == (results.Amount{}) {
+		b.Limit.Calls = defaultCalls + b.Used.Calls
+	}
+	return b, err
+}
+
+// runSearch takes the search up again from its start, which costs nothing as far as the journal goes.
+// It returns those of the episodes that the verdict is to have, or nil if the run has stopped.
+func (e *engine) runSearch(ctx context.Context, p *phase, episodes *dataset.Set) *dataset.Set {
+	record, heldOut := e.archive.Manifest.Search, e.job.verdict().spec.Data.Within(episodes)
+	budget := search.Budget{SearchBudget: record.Budget, HeldOut: heldOut.Len()}
+	e.maxCalls, e.pairCalls = budget.Limit.Calls, budget.Pair.Calls
+	tuning := p.spec.Data.Within(episodes)
+	record.Ended = cmp.Or(record.Ended, search.TooFew(tuning.Len(), heldOut.Len()))
+	if record.Ended == "" {
+		if selector := e.job.phases[0]; selector != p {
+			state := e.states[selector.arms[0].Name]
+			budget.Used = results.Amount{Calls: float64(state.calls), Cost: state.paid}
+		}
+		proposals, trials, _ := budget.Forecast()
+		last := p.arms[len(p.arms)-2].primary
+		s := search.Search{
+			Original: p.arms[0].steps[writeStep].original, Tuning: tuning, Budget: budget,
+			Fields: slices.Concat(p.spec.shown, list.Without(last.Context, slices.Concat(p.spec.shown, e.job.inputs.Made)...)),
+			Rubric: e.job.inputs.Texts[results.RubricInput+last.Name], Dimensions: last.Dimensions,
+			Do: func(tasks []search.Task) ([][]*results.Trial, bool) { return e.runTasks(ctx, p, tuning, tasks) },
+		}
+		e.beginPhase(p, Progress{Phase: "searching", Total: proposals + trials*(len(p.arms)-1)})
+		if !s.Run(record) {
+			return nil
+		}
+		s.Budget.Limit.Cost = e.job.opts.MaxCost // a resume may have raised it
+		record.Pairs = s.Budget.Pairs()
+	}
+	if !record.Changed() {
+		return heldOut.Pick(nil)
+	}
+	record.Uses = cmp.Or(record.Uses, 1+e.job.holdoutUses(&e.archive.Manifest))
+	return inputs.Slice(heldOut, 0, record.Pairs)
+}
+
+// runTasks does those of a search's tasks that the journal lacks, and returns the trials of all.
+func (e *engine) runTasks(ctx context.Context, p *phase, tuning *dataset.Set, asked []search.Task) (trials [][]*results.Trial, ok bool) {
+	var tasks []task
+	for _, t := range asked {
+		arms := p.arms[:len(p.arms)-1]
+		if t.Propose {
+			arms = p.arms[len(p.arms)-1:]
+		}
+		tasks = append(tasks, task{arms, t.Episode, t.Draw})
+		e.givens[given{arms[0], t.Draw}] = t.Text
+	}
+	if !e.finishTasks(ctx, p, tuning, tasks, func([]task) {}) {
+		return nil, false
+	}
+	for _, t := range tasks {
+		var stages []*results.Trial
+		for _, a := range t.arms {
+			trial, err := e.journal.Last(t.key(tuning, a))
+			if err != nil {
+				e.stop(err.Error())
+				return nil, false
+			}
+			stages = append(stages, trial)
+		}
+		trials = append(trials, stages)
+	}
+	return trials, true
+}
+
+// A given names the text that a search hands to an arm: a template to try, or the improver's brief.
+type given struct {
+	arm    *arm
+	repeat int
+}
+
+func (e *engine) givenTo(a *arm, repeat int) string {
+	if record := e.archive.Manifest.Search; record != nil && a.phase == e.job.verdict() {
+		return record.Text
+	}
+	return e.givens[given{a, repeat}]
+}
+
+// holdoutUses counts the other searches that took a verdict from the same held-out episodes.
+func (j *job) holdoutUses(m *results.Manifest) (uses int) {
+	for _, a := range j.archivesNamed(m.Name, maxRecall) {
+		then := a.Manifest.Search
+		if then == nil || then.Uses == 0 || a.Manifest.Token == m.Token {
+			continue
+		}
+		if slices.ContainsFunc(then.Marks, func(mark string) bool { return slices.Contains(m.Search.Marks, mark) }) {
+			uses++
+		}
+	}
+	return uses
+}
+
+// maxRecall is how many earlier searches are looked through.
+const maxRecall = 1000
+
+// saveImproved writes the searched prompt beside the original, if it has proved better.
+func (e *engine) saveImproved(r *results.Report) error {
+	record := e.archive.Manifest.Search
+	if record == nil {
+		return nil
+	}
+	var err error
+	if r.Status == results.Complete && r.Overall != nil && r.Overall.Verdict == results.Better {
+		var name string
+		if name, err = search.SaveBeside(config.Join(e.job.opts.Dir, record.Prompt), record.Text); err == nil {
+			record.File = filepath.Join(filepath.Dir(record.Prompt), name)
+		}
+	}
+	if err != nil { // the verdict stands, and the report holds the prompt
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The new prompt could not be written: %v. It is improved.text in %s.", err, results.SummaryFile))
+	}
+	return e.archive.SaveManifest()
+}
