@@ -53,6 +53,9 @@ func answerSuite(req providertest.Request) providertest.Reply {
 		blocks[judge.Subject], blocks["rubric"] = m[1], m[2]
 	}
 	reply, body := providertest.Reply{Usage: providertest.Usage{Input: 1000, Output: 100}}, gjson.Parse(req.Body)
+	if reply.Text = cmp.Or(gradeRetrieval(gjson.Get(req.Schema, "properties"), blocks), gradeForPromptfoo(req.System+req.Prompt)); reply.Text != "" {
+		return reply
+	}
 	if _, ok := blocks[judge.Subject]; ok {
 		reply.Text = grade(req.Model, gjson.Get(req.Schema, "properties"), blocks)
 		return reply

@@ -45,7 +45,7 @@ func TestStories(t *testing.T) {
 		Dir: filepath.Join("testdata", "script"), Cmds: commands, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			models := &fakeModels{}
-			env.Values[fakeKey{}] = models
+			env.Values[fakeKey{}], env.Values[testKey{}] = models, env.T()
 			env.Defer(models.close)
 			env.Vars = append(env.Vars, isolated(env.WorkDir)...)
 			return nil

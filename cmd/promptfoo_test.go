@@ -22,13 +22,19 @@ const verdictsFile = "verdicts.txt"
 
 // eachConfig runs a test in a copy of each config's folder, whose models are on loopback.
 func eachConfig(t *testing.T, test func(t *testing.T, w *workspace, frozen string)) {
-	for _, name := range []string{"text", "weights", "files", "models", "graded"} {
+	for name, interpreters := range map[string][]string{
+		"text": nil, "weights": nil, "files": nil, "models": nil, "graded": nil, "sets": nil,
+		"javascript": {"node"}, "retrieval": {"node"}, "python": {"python3"}, "transforms": {"node", "python3"},
+	} {
 		t.Run(name, func(t *testing.T) {
+			for _, interpreter := range interpreters {
+				program(t, interpreter)
+			}
 			server, env := startGrader()
 			defer server.Close()
 			source := filepath.Join("testdata", "promptfoo", name)
 			w := copyOf(t, source, "promptfooconfig.yaml", "http://127.0.0.1:9/v1", server.BaseURL("local"))
-			w.env = append(w.env, env...)
+			w.env = slices.Concat(w.env, env, []string{"PATH=" + os.Getenv("PATH")})
 			test(t, w, filepath.Join(source, verdictsFile))
 		})
 	}
@@ -113,13 +119,13 @@ func TestFrozenVerdictsArePromptfoos(t *testing.T) {
 		c := exec.Command(program, "eval", "--no-cache", "--no-write", "--no-table", "--output", "out.json")
 		c.Dir = w.dir
 		c.Env = append(slices.DeleteFunc(w.env, func(v string) bool { return strings.Contains(v, "_PROXY=") }),
-			"PATH="+os.Getenv("PATH"), "HOME="+w.dir, "PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1")
+			"HOME="+w.dir, "PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1")
 		if out, err := c.CombinedOutput(); exitStatus(err) != 0 && exitStatus(err) != 100 {
 			t.Fatalf("%v\n%s", err, bytes.TrimSpace(out))
 		}
 		var lines []string
 		for _, r := range gjson.Get(mustRead(t, filepath.Join(w.dir, "out.json")), "results.results").Array() {
-			outcome := map[int64]string{0: "passed", 1: "failed", 2: "error: " + r.Get("error").Str}[r.Get("failureReason").Int()]
+			outcome := map[int64]string{0: "passed", 1: "failed", 2: "undecided"}[r.Get("failureReason").Int()]
 			lines = append(lines, verdict(r.Get("testCase.description").Str, r.Get("vars"), int(r.Get("promptIdx").Int()), outcome))
 		}
 		if _, err := os.Stat(frozen); err != nil {

@@ -113,6 +113,32 @@ func TestAWorkerCarriesAChangeThroughTheStages(t *testing.T) {
 	}
 }
 
+func TestOnlyAWorkerThatIsToldToRunsAStagesScript(t *testing.T) {
+	program(t, "python3")
+	address := startTemporal(t)
+	w := newWorkspace(t, 4)
+	w.env = append(w.env, "PATH="+os.Getenv("PATH"))
+	w.write("exp.yaml", `stages: [{name: outline, rubric: answer, checks: [{type: python, value: "file://check.py"}]}]`)
+	w.write("check.py", "def get_assert(output, context):\n    return open('ran', 'w').writable()\n")
+	w.write("a.md", "Aim for quality=2 on {{topic}}.")
+	w.write("b.md", "Aim for quality=4 on {{topic}}.")
+	run := []string{"run", "prompt_ab", "--data", "d.jsonl", "--prompt-a", "a.md", "--prompt-b", "b.md", "--stage", "outline", "--temporal", address}
+	ran := func() bool {
+		_, err := os.Stat(filepath.Join(w.dir, "ran"))
+		return err == nil
+	}
+	unnamed := w.background(w.command("worker", "--temporal", address))
+	if c := w.command(run...); exitStatus(c.Run()) != 2 || !strings.Contains(fmt.Sprint(c.Stderr), "exp worker prompt_ab") || ran() {
+		t.Fatalf("%s%s", c.Stdout, c.Stderr)
+	}
+	_ = unnamed.Process.Signal(os.Interrupt)
+	_ = unnamed.Wait()
+	w.background(w.command("worker", "--temporal", address, "prompt_ab"))
+	if w.report(run...); !ran() {
+		t.Error("the named worker did not run the check")
+	}
+}
+
 func TestWorkersKeepTheirKeysTheBudgetAndTheirCode(t *testing.T) {
 	address := startTemporal(t)
 	w := newWorkspace(t, 40, "latency=20ms")

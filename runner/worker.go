@@ -11,6 +11,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/execute"
+	"github.com/exp/exp/runner/score"
 )
 
 // A Worker carries out the trials of runs that are coordinated elsewhere, with
@@ -34,8 +35,9 @@ func (w Worker) Prepare(offered execute.Offer) (execute.Handler, error) {
 	// The stages come from the coordinator, so a command among them is as good as one in a flag.
 	runsStages := o.Through != "" && slices.ContainsFunc(offered.Stages, func(s config.Stage) bool { return s.Make != nil && s.Make.Prompt == "" })
 	takesAny := len(w.Experiments) == 0 && !experiments[o.Name].spec.RunsFlags && !runsStages
+	unnamed := fmt.Errorf("it does not take %s; start it as: exp worker %[1]s", o.Name)
 	if o.Kind != results.Experiment || !takesAny && !slices.Contains(w.Experiments, o.Name) {
-		return nil, fmt.Errorf("it does not take %s; start it as: exp worker %[1]s", o.Name)
+		return nil, unnamed
 	}
 	dir, err := os.MkdirTemp("", "exp-job-")
 	if err != nil {
@@ -58,6 +60,12 @@ func (w Worker) Prepare(offered execute.Offer) (execute.Handler, error) {
 	j, err := newJob(s)
 	if err != nil {
 		return nil, err
+	}
+	runsCode := func(a *arm) bool {
+		return slices.ContainsFunc(a.allScorers(), func(s score.Scorer) bool { return s.RunsCode })
+	}
+	if takesAny && slices.ContainsFunc(j.arms, runsCode) {
+		return nil, unnamed
 	}
 	if changed := j.changes(&offered.Manifest); len(changed) > 0 {
 		return nil, errors.New("this differs from the coordinator's: " + strings.Join(changed, ", "))

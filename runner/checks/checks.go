@@ -17,6 +17,7 @@ import (
 	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/quote"
+	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/judge"
 	"github.com/exp/exp/runner/score"
 )
@@ -39,12 +40,19 @@ var types = map[string]func(score.Spec) (score.Scorer, error){
 	"similar": similar.build, "llm_rubric": llmRubric, "topic_coverage": topicCoverage, "matches_reference": matchesReference.build,
 	"refusal": refusal.build, "hallucination": hallucination.build, "toxicity": toxicity.build, "pii_judge": piiJudge.build,
 	"ragas_context_precision": ragasPrecision.build, "ragas_context_recall": ragasRecall.build, "faithfulness": faithfulness.build,
+	"factuality": factuality, "context_relevance": contextRelevance.build, "answer_relevance": answerRelevance,
+
+	"javascript": function(script.JavaScript), "python": function(script.Python),
 }
 
 // methods holds the definition of each type, with arguments that never change.
 var methods = sync.OnceValue(func() map[string]string {
-	methods := map[string]string{}
+	// A script is all argument, and cannot be built where its interpreter is missing.
+	methods := map[string]string{"javascript": scriptVersion, "python": scriptVersion}
 	for name, build := range types {
+		if methods[name] != "" {
+			continue
+		}
 		for _, spec := range []score.Spec{{}, {Value: score.Text("any")}, {Threshold: new(0.0)}, {Value: "1"}} {
 			spec.Type = name
 			if scorer, err := build(spec); err == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -37,24 +38,30 @@ func nearest(ctx context.Context, s subject, texts []string) ([]results.Score, e
 	if texts == nil {
 		texts = []string{s.referenceOr("").Text}
 	}
-	reply, err := s.call(ctx, providers.Request{Embed: append([]string{s.text}, texts...)})
+	near, err := s.cosines(ctx, s.text, texts)
 	if err != nil {
 		return nil, err
 	}
-	if len(reply.Vectors) != len(texts)+1 {
-		return nil, fmt.Errorf("the model gave %d vectors for %d texts", len(reply.Vectors), len(texts)+1)
+	best := slices.Max(near)
+	return []results.Score{{Value: min(max(best, 0), 1), Reason: "the cosine to " + quoted(texts[slices.Index(near, best)])}}, nil
+}
+
+// cosines embeds a text and others in one call, and gives its cosine to each.
+func (s subject) cosines(ctx context.Context, text string, others []string) ([]float64, error) {
+	reply, err := s.call(ctx, providers.Request{Embed: append([]string{text}, others...)})
+	if err != nil {
+		return nil, err
 	}
-	best, closest := math.Inf(-1), ""
-	for i, text := range texts {
-		c := cosine(reply.Vectors[0], reply.Vectors[i+1])
-		if math.IsNaN(c) {
+	if len(reply.Vectors) != len(others)+1 {
+		return nil, fmt.Errorf("the model gave %d vectors for %d texts", len(reply.Vectors), len(others)+1)
+	}
+	near := make([]float64, len(others))
+	for i := range others {
+		if near[i] = cosine(reply.Vectors[0], reply.Vectors[i+1]); math.IsNaN(near[i]) {
 			return nil, errors.New("the model gave vectors that are zero or differ in length")
 		}
-		if c > best {
-			best, closest = c, text
-		}
 	}
-	return []results.Score{{Value: min(max(best, 0), 1), Reason: "the cosine to " + quoted(closest)}}, nil
+	return near, nil
 }
 
 func cosine(a, b []float32) float64 {

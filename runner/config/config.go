@@ -102,6 +102,12 @@ func Parse(path string, data []byte) (*Config, error) {
 	if err := checkPrices(sections["prices"]); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	for i := range c.Guardrails {
+		c.Guardrails[i].Check.Dir = c.Root
+	}
+	for i := range c.Monitors {
+		c.Monitors[i].Check.Dir = c.Root
+	}
 	seen := map[string]bool{"": true}
 	for _, s := range c.Stages {
 		if seen[s.Name] {

@@ -47,6 +47,11 @@ type Scorer struct {
 	Priced bool
 	// ByReference marks a scorer that holds the output against the episode's reference answer.
 	ByReference bool
+	// Configurable marks a scorer whose type reads [Spec.Config].
+	Configurable bool
+	// RunsCode marks a scorer that runs a script. Files has the hash of the script's file, by name.
+	RunsCode bool
+	Files    map[string]string
 	// PerItem scores each item of an output that is a JSON list on its own.
 	PerItem bool
 	// Pairwise, if set, makes the form of this scorer that --pairwise uses.

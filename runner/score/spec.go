@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -26,6 +27,12 @@ type Spec struct {
 	Name string `yaml:"name"`
 	// Role replaces the role that the type calls.
 	Role string `yaml:"role"`
+	// Config holds further settings, for a type that is [Scorer.Configurable].
+	Config Value `yaml:"config" json:",omitempty"`
+	// Timeout bounds one call of a script.
+	Timeout time.Duration `yaml:"timeout" json:",omitempty"`
+	// Dir is where a script's path starts, and where it runs. It defaults to the working directory.
+	Dir string `yaml:"-" json:"-"`
 	// Negated tells a type's function that "not-" came before it. [Spec.Build] sets it.
 	Negated bool `yaml:"-"`
 	// Line is where the spec stands in its file, for errors.
@@ -103,6 +110,13 @@ func (s Spec) build() (Scorer, error) {
 	}
 	s.Negated = negated
 	scorer, err := build(s)
+	switch {
+	case err != nil:
+	case s.Config != "" && !scorer.Configurable:
+		err = errors.New("it takes no config")
+	case s.Timeout != 0 && !scorer.RunsCode:
+		err = errors.New("it takes no timeout")
+	}
 	if s.Field != "" && !negated {
 		scorer.Expected = append(slices.Clip(scorer.Expected), s.Field)
 	}

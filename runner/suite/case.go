@@ -189,8 +189,10 @@ func (c *writtenChecks) specs(allowed score.Value, source string, problems *gold
 }
 
 func check(spec score.Spec, source string, problems *golden.Problems) golden.Check {
+	spec.Dir = filepath.Dir(source)
+	isScript := slices.Contains([]string{"javascript", "python"}, strings.TrimPrefix(fold(spec.Type), "not_"))
 	// That is promptfoo's way, and here it would be the text to look for.
-	if text := gjson.Parse(string(spec.Value)).Str; strings.HasPrefix(text, "file://") && filepath.Ext(text) != "" {
+	if text := gjson.Parse(string(spec.Value)).Str; strings.HasPrefix(text, "file://") && filepath.Ext(text) != "" && !isScript {
 		problems.Add(source, "a suite reads no value from a file; write out what %s holds", text)
 	}
 	return golden.Check{Spec: spec, Source: source, Weight: 1}

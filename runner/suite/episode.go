@@ -76,6 +76,9 @@ func describe(checks []golden.Check) score.Value {
 		if c.Value != "" {
 			fields = append(fields, golden.Field{Name: "value", Value: c.Value})
 		}
+		if c.Config != "" {
+			fields = append(fields, golden.Field{Name: "config", Value: c.Config})
+		}
 		for _, f := range [][2]string{{"field", c.Field}, {"name", c.Name}, {"role", c.Role}, {"metric", c.Metric}} {
 			if f[1] != "" {
 				fields = append(fields, golden.Field{Name: f[0], Value: score.Text(f[1])})

@@ -23,6 +23,15 @@ func definition(suite *golden.Suite, common []*part) string {
 
 // noteKind records how a check scores. Its arguments are kept with its case.
 func (l *checklist) noteKind(c golden.Check, s score.Scorer) {
+	for _, inner := range c.Uses {
+		l.noteKind(inner, *inner.Scorer)
+	}
+	if c.Uses != nil {
+		return
+	}
+	for file, hash := range s.Files {
+		l.kinds[file] = score.Scorer{Definition: hash}
+	}
 	name := strings.TrimPrefix(fold(c.Type), "not_")
 	method, builtIn := checks.Method(name)
 	if !builtIn {

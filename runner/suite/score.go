@@ -12,6 +12,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/internal/golden"
 )
 
 type testCase struct {
@@ -79,7 +80,7 @@ func (tc testCase) overall(findings []finding) ([]results.Score, error) {
 			errs = append(errs, f.Name+": "+f.Error)
 			best, weights = best+f.weight, weights+f.weight
 		case f.decided:
-			best, weights = best+f.weight*f.share(), weights+f.weight
+			best, weights = best+f.weight*golden.Share(f.Dimensions, f.Scores, f.passed), weights+f.weight
 			if !f.passed && f.weight > 0 {
 				failures = append(failures, f.line())
 			}
@@ -104,19 +105,6 @@ func (tc testCase) overall(findings []finding) ([]results.Score, error) {
 		return nil, err
 	}
 	return []results.Score{{Dimension: results.Overall, Value: 1, Reason: reason}}, nil
-}
-
-// share is the check's score from 0 to 1: its grade if it has one, or else whether it passed.
-func (f finding) share() float64 {
-	d := f.Dimensions[0]
-	i := slices.IndexFunc(f.Scores, func(s results.Score) bool { return s.Dimension == d.Name })
-	switch {
-	case i >= 0 && d.Min == 0 && d.Max == 1 && d.Better == results.Higher:
-		return f.Scores[i].Value
-	case f.passed:
-		return 1
-	}
-	return 0
 }
 
 func (f finding) line() string {

@@ -47,6 +47,9 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 			suite.Cases[i].Checks = slices.DeleteFunc(suite.Cases[i].Checks, func(c golden.Check) bool { return c.OfAnswer })
 		}
 	}
+	if s.Options.Repeats == 1 {
+		s.Options.Repeats = cmp.Or(suite.Repeats, 1)
+	}
 	identify(suite.Cases)
 	checks := compile(suite, problems)
 	arms := bindTargets(s, suite, checks, problems)

@@ -220,6 +220,9 @@ func bindTargets(s *runner.Setup, suite *golden.Suite, l *checklist, problems *g
 		if t.Command != "" || t.URL != "" {
 			arm.Primary.Score = withoutStoredRetrieval(scorer)
 		}
+		if t.Around != nil {
+			arm.Primary = t.Around(arm.Primary)
+		}
 		arms = append(arms, arm)
 	}
 	return arms

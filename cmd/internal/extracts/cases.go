@@ -25,6 +25,7 @@ type check struct {
 	Threshold *float64        `json:"threshold,omitempty"`
 	Name      string          `json:"name,omitempty"`
 	Role      string          `json:"role,omitempty"`
+	Config    json.RawMessage `json:"config,omitempty"`
 }
 
 // caseKeys mean something to a suite, so no argument may keep such a name.
@@ -92,7 +93,8 @@ func carried(scope config.Scope, scorer string) (check, bool) {
 	s.Name = cmp.Or(s.Name, scope.Name)
 	built, err := s.Build()
 	_, decides := score.Deciding(built.Dimensions)
-	return check{s.Type, json.RawMessage(s.Value), s.Field, s.Threshold, s.Name, s.Role}, err == nil && decides && cmp.Or(scope.Name, built.Name) == scorer
+	portable := len(built.Files) == 0 // a path would start at another folder
+	return check{s.Type, json.RawMessage(s.Value), s.Field, s.Threshold, s.Name, s.Role, json.RawMessage(s.Config)}, err == nil && decides && portable && cmp.Or(scope.Name, built.Name) == scorer
 }
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{ *[\pL_][\pL\pN_.-]* *\}`) })

@@ -106,6 +106,7 @@ func (r *Reader) Scorers(st config.Stage, data *dataset.Set) (primary score.Scor
 	primary = judge.New(rubric)
 	primary.PerItem = isList && !st.Whole
 	for _, spec := range st.Checks {
+		spec.Dir = r.Config.Root
 		check, err := spec.Build()
 		if err != nil {
 			return primary, nil, fmt.Errorf("the stage %s: %w", st.Name, err)

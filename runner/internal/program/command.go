@@ -118,7 +118,9 @@ func (c *command) run(ctx context.Context, episode []byte) (output string, again
 	cmd.Env = slices.Concat([]string{"PYTHONIOENCODING=utf-8"}, cmd.Environ(), c.env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(slices.Clip(episode), '\n')), stdout, stderr
 
-	err = runTree(cmd)
+	if err = startTree(cmd); err == nil {
+		err = waitTree(cmd)
+	}
 	switch state := cmd.ProcessState; {
 	case stdout.overflowed:
 		return "", nil, errTooLarge

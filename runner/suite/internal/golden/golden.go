@@ -24,6 +24,8 @@ type Suite struct {
 	Gates   []string
 	// Peers means that no target is a before: each is gated.
 	Peers bool
+	// Repeats, unless 0, stands in for --repeats.
+	Repeats int
 	// Graders fixes the models of roles that checks name.
 	Graders map[string]providers.Model
 }
@@ -75,6 +77,17 @@ type Check struct {
 	Turn int
 	// OfAnswer marks a check against the answer that the case's own conversation ends with.
 	OfAnswer bool
+	// Scorer, if set, is ready made, and the Spec only describes it. Uses are the checks that it is made of.
+	Scorer *score.Scorer
+	Uses   []Check
+}
+
+// Build returns the check's scorer.
+func (c Check) Build() (score.Scorer, error) {
+	if c.Scorer != nil {
+		return *c.Scorer, nil
+	}
+	return c.Spec.Build()
 }
 
 // A Target makes the answers: a prompt and model, a command, an endpoint or a field.
@@ -99,6 +112,8 @@ type Target struct {
 	// Output is the field of stored answers. Free marks ones that took no time or money to make.
 	Output string
 	Free   bool
+	// Around, if set, wraps the scoring of this target's answers.
+	Around func(score.Scorer) score.Scorer
 }
 
 // At is the Source of a line.

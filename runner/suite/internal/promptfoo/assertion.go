@@ -2,6 +2,7 @@ package promptfoo
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
@@ -22,10 +25,20 @@ var types = []string{
 	"regex", "is-json", "cost", "latency", "similar", "llm-rubric",
 }
 
+// ownTypes are made here, as are the counterparts.
+var ownTypes = []string{"javascript", "python", "is-refusal", "tool-call-f1"}
+
+func isType(name string) bool {
+	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != ""
+}
+
 // An assertion is a check whose value has yet to be filled in. One that is refused has no Type.
 type assertion struct {
 	golden.Check
-	grader node
+	grader, transform, contextTransform node
+	config                              score.Value
+	// members are those of an assert-set.
+	members []assertion
 	// elsewhere marks one from a file of tests, for which promptfoo does not trim a value's file.
 	elsewhere bool
 }
@@ -34,39 +47,124 @@ func (a assertion) String() string {
 	return fmt.Sprintln(a.Type, a.Value, *cmp.Or(a.Threshold, new(0.0)), a.Weight, a.Metric)
 }
 
-func (a assertion) base() string { return strings.TrimPrefix(a.Type, "not-") }
+func (a assertion) base() string   { return strings.TrimPrefix(a.Type, "not-") }
+func (a assertion) isScript() bool { return a.base() == "javascript" || a.base() == "python" }
+func (a assertion) negated() bool  { return a.Type != a.base() }
+func (a assertion) name() string   { return strings.ReplaceAll(a.Type, "-", "_") }
 
-func (r *reader) assertion(n node) assertion {
-	k := r.keys(n, "assertion key", "type", "value", "threshold", "weight", "metric", "provider")
-	r.vetKeys(n, "value", "threshold")
-	a := assertion{grader: k["provider"], elsewhere: n.file != r.path, Check: golden.Check{
-		Spec:   score.Spec{Type: k["type"].text(), Value: r.value(k["value"]), Threshold: scalar[float64](r, k["threshold"], "a number")},
-		Source: n.at(), Metric: k["metric"].text(), Weight: *cmp.Or(scalar[float64](r, k["weight"], "a number"), new(1.0)),
-	}}
+// describe writes assertions as a JSON list.
+func describe(assertions []assertion) score.Value {
+	var items []string
+	for _, a := range assertions {
+		items = append(items, string(members{
+			"type": score.Text(a.Type), "value": a.Value, "threshold": optionalNumber(a.Threshold), "weight": optionalNumber(&a.Weight),
+			"metric": optionalText(a.Metric), "role": optionalText(a.Role), "config": cmp.Or(a.Config, a.config),
+		}.json()))
+	}
+	return score.Value("[" + strings.Join(items, ",") + "]")
+}
+
+func (r *reader) assertion(n node, inSet bool) assertion {
+	known := []string{"type", "threshold", "weight", "metric", "description", "config", "value", "provider", "transform", "contextTransform"}
+	isSet := r.keys(n, "")["type"].text() == assertSet
+	if isSet {
+		known = []string{"type", "threshold", "weight", "metric", "description", "assert"}
+	}
+	k := r.keys(n, "assertion key", known...)
+	r.vetKeys(n, "value", "threshold", "transform", "contextTransform")
+	a := assertion{
+		grader: k["provider"], transform: k["transform"], contextTransform: k["contextTransform"], config: r.value(k["config"]), elsewhere: n.file != r.path,
+		Check: golden.Check{
+			Spec:   score.Spec{Type: k["type"].text(), Value: r.value(k["value"]), Threshold: scalar[float64](r, k["threshold"], "a number")},
+			Source: n.at(), Metric: k["metric"].text(), Weight: *cmp.Or(scalar[float64](r, k["weight"], "a number"), new(1.0)),
+		},
+	}
 	if a.Weight < 0 {
 		r.Add(n.at(), "a weight cannot be negative")
 	}
-	return r.supported(a)
+	if !isSet {
+		return r.supported(a)
+	}
+	if inSet || len(k["assert"].items()) == 0 {
+		r.Add(n.at(), "an assert-set lists assertions under assert, and cannot be in another set")
+		return assertion{}
+	}
+	for _, member := range k["assert"].items() {
+		a.members = append(a.members, r.assertion(member, true))
+	}
+	return a
 }
 
 func (r *reader) supported(a assertion) assertion {
-	if !slices.Contains(types, a.base()) {
+	if !isType(a.base()) {
 		r.Add(a.Source, "the assertion type %q is not supported", a.Type)
 		a.Type = ""
 	}
 	return a
 }
 
-func (r *reader) check(a assertion, t test, v vars) golden.Check {
+// check makes an assertion ready for one case.
+func (r *reader) check(a assertion, c *scene) golden.Check {
 	if a.Type == "" {
 		return a.Check
 	}
+	check, own := r.filled(a, c.test), r.transformer(a.transform)
+	var s score.Scorer
+	var grade grading
+	switch base := a.base(); {
+	case base == assertSet:
+		return r.set(a, c, check)
+	case a.isScript():
+		s, grade = r.scripted(a, c, &check)
+	case base == "is-refusal":
+		s, grade = isRefusal(a)
+		check.Uses = []golden.Check{rulesUse}
+	case base == "tool-call-f1":
+		s, grade = r.toolCallF1(a, check.Value)
+		check.Uses = []golden.Check{rulesUse}
+	case counterparts[base].check != "":
+		s, grade = r.graded(a, c, &check)
+	case own == nil && c.transformer == nil:
+		return check
+	case r.build(&check):
+		plain := *check.Scorer
+		s, check.Uses = plain, []golden.Check{check}
+		grade = func(ctx context.Context, v view) ([]results.Score, error) {
+			return onText(ctx, plain.Score, v.Input, v.output)
+		}
+	}
+	if grade == nil {
+		return golden.Check{}
+	}
+	// The case records all else that decides the result, so that an edit is noticed.
+	settings := members{
+		"config": a.config, "transform": optionalText(a.transform.text()), "contextTransform": optionalText(a.contextTransform.text()),
+		"test_transform": optionalText(c.transform.text()), "factuality": r.value(c.factuality),
+	}.json()
+	if settings != "{}" {
+		check.Config = settings
+	}
+	return c.made(check, s, own, grade)
+}
+
+// build gives a check its scorer, or notes why it can have none.
+func (r *reader) build(c *golden.Check) bool {
+	s, err := c.Build()
+	if err != nil {
+		r.Add(c.Source, "%v", err)
+	}
+	c.Scorer = &s
+	return err == nil
+}
+
+// filled fills a test's vars into an assertion.
+func (r *reader) filled(a assertion, t test) golden.Check {
 	fill := func(text string) string {
 		r.vet(a.Source, text)
-		return r.render(t.at, text, v)
+		return r.render(t.at, text, t.vars)
 	}
 	item := func(value gjson.Result) score.Value {
-		if value.Type != gjson.String {
+		if value.Type != gjson.String || script.Of(value.Str) != nil && a.isScript() {
 			return score.Value(value.Raw)
 		}
 		if strings.HasPrefix(value.Str, filePrefix) {
@@ -160,24 +258,30 @@ var typedCell = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func (r *reader) expected(at, cell string) assertion {
 	a := assertion{Check: golden.Check{Spec: score.Spec{Type: "equals", Value: score.Text(cell)}, Source: at, Weight: 1}}
 	m := typedCell().FindStringSubmatch(cell)
+	switch script.Of(cell) {
+	case script.JavaScript:
+		a.Type = "javascript"
+	case script.Python:
+		a.Type = "python"
+	}
 	if strings.HasPrefix(cell, filePrefix) || m == nil {
 		return a
 	}
 	kind := strings.TrimPrefix(m[1], "not-")
-	if m[2]+m[3] == "" && !slices.Contains(types, kind) && !strings.HasPrefix(kind, "is-") && !strings.HasPrefix(kind, "contains-") {
+	if m[2]+m[3] == "" && !slices.Contains(types, kind) && (!counterparts[kind].rag || counterparts[kind].valued) && !strings.HasPrefix(kind, "is-") && !strings.HasPrefix(kind, "contains-") {
 		return a
 	}
-	a.Type, a.Value = m[1], ""
-	if a.Type == "grade" {
-		a.Type = "llm-rubric"
-	}
+	a.Type, a.Value = cmp.Or(map[string]string{"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}[m[1]], m[1]), ""
 	if m[3] != "" {
 		a.Value = score.Text(strings.TrimSpace(m[3][1:]))
 	}
-	if m[2] != "" {
+	switch {
+	case m[2] != "":
 		a.Threshold = r.number(at, m[2])
-	} else if kind == "similar" {
+	case kind == "similar":
 		a.Threshold = new(0.8) // promptfoo's default in CSV differs from that in YAML
+	case counterparts[kind].rag:
+		a.Threshold = new(0.75)
 	}
 	return r.supported(a)
 }

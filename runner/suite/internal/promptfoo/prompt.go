@@ -70,13 +70,14 @@ func (r *reader) promptFile(at, path string) (prompts []string) {
 	}
 }
 
-// addPrompts gives a case what each sort of provider is sent.
-func (r *reader) addPrompts(c *golden.Case, v vars) {
+// addPrompts gives a case what each sort of provider is sent, and returns the prompts as rendered.
+func (r *reader) addPrompts(c *golden.Case, v vars) (rendered []string) {
 	for i, p := range r.prompts {
 		text := eachText(p.text, func(text string) string { return r.render(c.Source, text, v) })
 		if strings.TrimSpace(text) == "" {
 			r.Add(c.Source, "the prompt at %s is empty for this test", p.at)
 		}
+		rendered = append(rendered, text)
 		if r.echoes {
 			c.Add(field("echo", i), score.Text(text))
 		}
@@ -88,6 +89,7 @@ func (r *reader) addPrompts(c *golden.Case, v vars) {
 			}
 		}
 	}
+	return rendered
 }
 
 // messages takes a chat apart. Any other text is the user's message.

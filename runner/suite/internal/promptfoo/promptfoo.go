@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,9 +26,10 @@ var Marks = []string{"prompts", "providers", "tests", "defaultTest"}
 const (
 	filePrefix = "file://"
 	// Limits on a file or a rendered text, on all of them together, and on the cases that lists of vars expand to.
-	maxText  = 16 << 20
-	maxTotal = 1 << 30
-	maxCases = 200_000
+	maxText    = 16 << 20
+	maxTotal   = 1 << 30
+	maxCases   = 200_000
+	maxRepeats = 100
 )
 
 type reader struct {
@@ -37,7 +39,7 @@ type reader struct {
 	getenv   func(string) string
 	suite    *golden.Suite
 	prompts  []prompt
-	// echoes and chats tell which sorts of provider there are.
+	// echoes and chats tell whether some provider needs the prompt as a text, and as a chat.
 	echoes, chats bool
 	// names holds the vars that some test defines, and placeholders where each one in a template is.
 	names        map[string]bool
@@ -45,6 +47,9 @@ type reader struct {
 	files        map[string]string
 	templates    map[string]*jinja.Template
 	total        int
+	functions    map[functionKey]*function
+	// timeout bounds one call of a function.
+	timeout time.Duration
 }
 
 // Read notes in problems all that keeps the config at path from running. It adds
@@ -54,8 +59,10 @@ func Read(path string, root *yaml.Node, settings *config.Config, getenv func(str
 		Problems: problems, path: path, settings: settings, getenv: getenv,
 		suite: &golden.Suite{Graders: map[string]providers.Model{}},
 		names: map[string]bool{}, placeholders: map[string]string{}, files: map[string]string{}, templates: map[string]*jinja.Template{},
+		functions: map[functionKey]*function{},
 	}
-	top := r.keys(node{root, path}, "key", "$schema", "description", "prompts", "providers", "tests", "defaultTest")
+	top := r.keys(node{root, path}, "key", slices.Concat(Marks, harmlessKeys, []string{"evaluateOptions", "commandLineOptions"})...)
+	r.readOptions(top["evaluateOptions"], top["commandLineOptions"])
 	for _, key := range []string{"prompts", "providers"} {
 		if len(top[key].items()) == 0 {
 			r.Add(path, "there are no %s", key)

@@ -24,6 +24,8 @@ type provider struct {
 	// model is nil for echo, and for a provider that is refused.
 	model  *providers.Model
 	embeds bool
+	// transformer is nil unless it has a transform.
+	transformer *function
 }
 
 // readTargets makes a target of each provider with each prompt.
@@ -34,7 +36,10 @@ func (r *reader) readTargets(nodes []node) {
 		if p.embeds {
 			r.Add(n.at(), "%s writes no text", p.id)
 		}
-		r.echoes, r.chats = r.echoes || p.model == nil, r.chats || p.model != nil
+		if p.transformer != nil {
+			r.suite.Shared += fmt.Sprintln(p.transformer.source, p.transformer.Files)
+		}
+		r.echoes, r.chats = r.echoes || p.model == nil || p.transformer != nil, r.chats || p.model != nil
 		for i, prompt := range r.prompts {
 			var name []string
 			if len(nodes) > 1 {
@@ -47,7 +52,7 @@ func (r *reader) readTargets(nodes []node) {
 			if taken[t.Name]++; taken[t.Name] > 1 {
 				t.Name += fmt.Sprintf("-%d", taken[t.Name])
 			}
-			t.Model, t.Template = p.model, template(i)
+			t.Model, t.Template, t.Around = p.model, template(i), around(p, i)
 			if p.model == nil {
 				t.Output, t.Free = field(echo, i), true
 			}
@@ -59,10 +64,12 @@ func (r *reader) readTargets(nodes []node) {
 func (r *reader) provider(n node) provider {
 	p, settings := provider{id: n.text()}, node{}
 	if !n.is(yaml.ScalarNode) {
-		k := r.keys(n, "provider key", "id", "label", "config")
+		k := r.keys(n, "provider key", "id", "label", "config", "transform", "delay")
+		p.transformer = r.transformer(k["transform"])
 		p.id, p.label, settings = k["id"].text(), k["label"].text(), k["config"]
 	}
-	k := r.keys(settings, "provider setting", "temperature", "max_tokens", "max_completion_tokens", "maxOutputTokens", "reasoning_effort", "apiBaseUrl", "apiKeyEnvar")
+	k := r.keys(settings, "provider setting", "temperature", "max_tokens", "max_completion_tokens", "maxOutputTokens", "reasoning_effort", "apiBaseUrl", "apiKeyEnvar", "showThinking")
+	r.onlyOff(k, "showThinking")
 	if p.id == echo {
 		return p
 	}
@@ -150,6 +157,9 @@ func (r *reader) grader(own, tests node, embeds bool) string {
 		return ""
 	}
 	p := r.provider(n)
+	if p.transformer != nil {
+		r.Add(n.at(), "a grader's transform is not supported")
+	}
 	if p.model == nil || p.embeds != embeds {
 		if p.id == echo || p.model != nil && (own.Node != nil || !embeds) {
 			r.Add(n.at(), "%s cannot grade this type of assertion", p.id)

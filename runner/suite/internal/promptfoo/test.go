@@ -19,7 +19,8 @@ type test struct {
 	vars, metadata  vars
 	assertions      []assertion
 	threshold       *float64
-	grader          node
+	// Each is the zero node unless the test has that option.
+	grader, transform, factuality node
 	// Each is nil unless the test sets it.
 	noExpansion, noDefaults *bool
 }
@@ -81,15 +82,16 @@ func (r *reader) test(n node) test {
 	}
 	k := r.keys(n, "test key", "description", "vars", "assert", "threshold", "options", "metadata")
 	r.vetKeys(n, "assert", "threshold")
-	options := r.keys(k["options"], "option", "provider", "disableVarExpansion", "disableDefaultAsserts")
+	options := r.keys(k["options"], "option", "provider", "disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess", "factuality", "runSerially")
 	t := test{
 		at: n.at(), description: k["description"].text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
 		threshold: scalar[float64](r, k["threshold"], "a number"), grader: options["provider"],
+		transform: cmp.Or(options["transform"], options["postprocess"]), factuality: options["factuality"],
 		noExpansion: scalar[bool](r, options["disableVarExpansion"], "true or false"),
 		noDefaults:  scalar[bool](r, options["disableDefaultAsserts"], "true or false"),
 	}
 	for _, a := range k["assert"].items() {
-		t.assertions = append(t.assertions, r.assertion(a))
+		t.assertions = append(t.assertions, r.assertion(a, false))
 	}
 	return t
 }
@@ -98,6 +100,9 @@ func (r *reader) vars(n node) vars {
 	v := vars{}
 	for name, value := range r.keys(n, "") {
 		v[name] = cmp.Or(r.value(value), score.Text(""))
+		if value.is(yaml.ScalarNode) && value.ShortTag() == "!!bool" { // as text, false would be true in a condition
+			v[name] = score.Value(strings.ToLower(value.Value))
+		}
 		if isAssertKey(name) || holdsAssertions(gjson.Parse(string(v[name]))) {
 			r.Add(n.atKey(name), "%s would check nothing here; assert goes beside vars, with the same indent", name)
 		}
@@ -131,6 +136,7 @@ func (t test) over(base test) test {
 	}
 	t.vars, t.metadata = merge(base.vars, t.vars), merge(base.metadata, t.metadata)
 	t.threshold, t.grader = cmp.Or(t.threshold, base.threshold), cmp.Or(t.grader, base.grader)
+	t.transform, t.factuality = cmp.Or(t.transform, base.transform), cmp.Or(t.factuality, base.factuality)
 	t.noExpansion = cmp.Or(t.noExpansion, base.noExpansion, new(false))
 	if t.noDefaults == nil || !*t.noDefaults {
 		t.assertions = slices.Concat(base.assertions, t.assertions)
@@ -205,18 +211,16 @@ func (r *reader) addCase(t test, v vars, names []string) {
 		}
 	}
 	r.resolve(t.at, v, names)
-	all := map[string]json.RawMessage{}
-	for name, value := range v {
-		all[name] = json.RawMessage(value)
-	}
-	key, _ := json.Marshal(all) // each value is JSON
+	spelt, _ := json.Marshal(json.RawMessage(members(v).json())) // one spelling, since ids are made of it
+	key := score.Value(spelt)
 	r.total += len(key)
 	c := golden.Case{Key: string(key), Source: t.at, Threshold: t.threshold}
 	if t.description != "" {
 		c.Add("description", score.Text(t.description))
 	}
-	c.Add("vars", score.Value(key))
-	r.addPrompts(&c, v)
+	c.Add("vars", key)
+	t.vars = v
+	seen := &scene{test: t, key: key, prompts: r.addPrompts(&c, v), transformer: r.transformer(t.transform)}
 	// These are for --where and --by.
 	for _, fields := range []vars{v, t.metadata} {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
@@ -226,7 +230,7 @@ func (r *reader) addCase(t test, v vars, names []string) {
 		}
 	}
 	for _, a := range t.assertions {
-		c.Checks = append(c.Checks, r.check(a, t, v))
+		c.Checks = append(c.Checks, r.check(a, seen))
 	}
 	r.suite.Cases = append(r.suite.Cases, c)
 }

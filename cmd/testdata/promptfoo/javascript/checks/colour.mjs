@@ -1,0 +1,1 @@
+export default async (output) => ({ pass: output === "red", score: 1, reason: `It is ${output}.` });

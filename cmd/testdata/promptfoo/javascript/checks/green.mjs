@@ -1,0 +1,1 @@
+export const isGreen = (output) => output === "green";

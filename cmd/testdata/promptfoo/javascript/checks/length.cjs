@@ -1,0 +1,1 @@
+module.exports = (output, { config }) => output.length <= config.most;

@@ -1,0 +1,6 @@
+module.exports = {
+  shouts: (output) => output === output.toUpperCase(),
+  throws() {
+    throw new Error("no");
+  },
+};

@@ -1,0 +1,62 @@
+// Calls users' functions for exp: a request on each line of the input, and a marked reply to each.
+(async () => {
+  const mark = process.argv.pop();
+  const { parse, stringify } = JSON;
+  const send = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  process.mainModule ??= { require }; // where scripts written for promptfoo look for it
+
+  const AsyncFunction = (async () => {}).constructor;
+  const mostKept = 1000;
+  const kept = new Map();
+
+  function compile(bodies) {
+    let problem;
+    for (const body of bodies) {
+      try {
+        return new AsyncFunction("output", "context", body);
+      } catch (error) {
+        problem = error;
+      }
+    }
+    throw problem;
+  }
+
+  async function load(file, name) {
+    const exported = await import(require("node:url").pathToFileURL(file));
+    // CommonJS arrives under "default", and what was compiled from a module under "default" twice.
+    for (const owner of [exported, exported.default]) {
+      const found = (name || "default").split(".").reduce(([, value], key) => [value, value?.[key]], [null, owner]);
+      if (typeof found[1] === "function") return found[1].bind(found[0]);
+    }
+    throw new Error(name ? `it exports no function ${name}` : "its default export is not a function");
+  }
+
+  async function answer({ code, output, context }) {
+    const key = stringify(code);
+    let stage = code.file ? "unloaded" : "thrown";
+    try {
+      if (!kept.has(key)) {
+        if (kept.size >= mostKept) kept.clear();
+        kept.set(key, code.file ? await load(code.file, code.name) : compile(code.bodies));
+      }
+      stage = "thrown";
+      const id = context.provider?.id;
+      if (id) context.provider.id = () => id; // a method in promptfoo
+      return stringify({ value: await kept.get(key)(output, context) });
+    } catch (error) {
+      return stringify({ [stage]: String(error) || "an exception" });
+    }
+  }
+
+  process.stdin.setEncoding("utf8");
+  let line = "";
+  for await (const chunk of process.stdin) {
+    line += chunk;
+    if (chunk.endsWith("\n")) {
+      send(`\n${mark}${await answer(parse(line))}\n`);
+      line = "";
+    }
+  }
+  process.exit();
+})();

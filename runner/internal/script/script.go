@@ -1,0 +1,175 @@
+// Package script calls a user's JavaScript or Python function through their own
+// node or python3, in processes that stay up. Nothing runs before the first call.
+package script
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/internal/filehash"
+	"github.com/exp/exp/runner/internal/program"
+)
+
+// FilePrefix starts a value that names a file, where any other is source.
+const FilePrefix = "file://"
+
+const defaultTimeout = time.Minute
+
+// A Language is an interpreter, and the host that it runs.
+type Language struct {
+	// programs are tried in order.
+	programs, args, extensions []string
+}
+
+var (
+	//go:embed host.js
+	javaScriptHost string
+	//go:embed host.py
+	pythonHost string
+)
+
+// The languages.
+var (
+	JavaScript = &Language{[]string{"node"}, []string{"-e", javaScriptHost}, []string{".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"}}
+	Python     = &Language{[]string{"python3", "python"}, []string{"-c", pythonHost}, []string{".py"}}
+)
+
+// Of returns the language of "file://PATH" or "file://PATH:NAME", and nil for any other text.
+func Of(ref string) *Language {
+	path, _ := split(ref)
+	for _, l := range []*Language{JavaScript, Python} {
+		if strings.HasPrefix(ref, FilePrefix) && slices.Contains(l.extensions, strings.ToLower(filepath.Ext(path))) {
+			return l
+		}
+	}
+	return nil
+}
+
+func split(ref string) (path, name string) {
+	path = strings.TrimSpace(strings.TrimPrefix(ref, FilePrefix))
+	if i := strings.LastIndex(path, ":"); i >= 0 && !strings.ContainsAny(path[i:], `/\`) {
+		return path[:i], path[i+1:]
+	}
+	return path, ""
+}
+
+// interpreters keeps what was found on a PATH, since a suite may ask for every case.
+var interpreters sync.Map
+
+func (l *Language) interpreter() (string, error) {
+	key := l.programs[0] + "\n" + os.Getenv("PATH")
+	if path, ok := interpreters.Load(key); ok {
+		return path.(string), nil
+	}
+	for _, name := range l.programs {
+		if path, err := exec.LookPath(name); err == nil {
+			interpreters.Store(key, path)
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("the program %s was not found; install it, or put it on PATH", l.programs[0])
+}
+
+// A Function takes an output and a context.
+type Function struct {
+	// Timeout bounds one call. It defaults to a minute.
+	Timeout time.Duration
+	// Files has the hash of its file, by the name that the user wrote. It is nil for inline source.
+	Files map[string]string
+	// Path is where that file is.
+	Path string
+
+	hash string
+	code json.RawMessage
+	pool *pool
+}
+
+// code is how a host is told of a function.
+type code struct {
+	Bodies []string `json:"bodies,omitempty"`
+	File   string   `json:"file,omitempty"`
+	Name   string   `json:"name,omitempty"`
+}
+
+// Inline returns the function that has the first of the bodies that compiles. It runs in dir.
+func (l *Language) Inline(dir string, bodies ...string) (*Function, error) {
+	return l.function(dir, code{Bodies: bodies})
+}
+
+// File returns the function that "file://PATH:NAME" names, from dir. Without a name, that
+// is JavaScript's default export, or the Python function that has the usual name.
+func (l *Language) File(dir, ref, usual string) (*Function, error) {
+	if Of(ref) != l {
+		return nil, fmt.Errorf("%s is not a file of these sorts: %s", ref, strings.Join(l.extensions, " "))
+	}
+	written, name := split(ref)
+	if l == Python {
+		name = cmp.Or(name, usual)
+	}
+	path, err := filepath.Abs(config.Join(dir, written))
+	if err != nil {
+		return nil, err
+	}
+	hash := filehash.Of(path)
+	if hash == "" {
+		return nil, fmt.Errorf("the script %s was not found", config.Relative(path))
+	}
+	f, err := l.function(dir, code{File: path, Name: name})
+	if err == nil {
+		f.Path, f.hash, f.Files = path, hash, map[string]string{written: hash}
+	}
+	return f, err
+}
+
+func (l *Language) function(dir string, c code) (*Function, error) {
+	interpreter, err := l.interpreter()
+	if err != nil {
+		return nil, err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(c)
+	return &Function{code: text, pool: poolFor(place{l, interpreter, dir, filepath.Dir(c.File)})}, err
+}
+
+// An Exception is what a function threw, as opposed to a fault in running it.
+type Exception string
+
+func (e Exception) Error() string { return string(e) }
+
+// Call returns what the function does. The output and the context are JSON on one line, and reach it only as data.
+func (f *Function) Call(ctx context.Context, output, about json.RawMessage) (gjson.Result, error) {
+	request := fmt.Appendf(nil, `{"code":%s,"output":%s,"context":%s}`, f.code, output, about)
+	text, err := f.pool.ask(ctx, f, program.Options{Timeout: cmp.Or(f.Timeout, defaultTimeout)}, request)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	var reply struct {
+		Value            json.RawMessage
+		Thrown, Unloaded string
+	}
+	switch err := json.Unmarshal(text, &reply); {
+	case err != nil:
+		return gjson.Result{}, errors.New("what it returned cannot be read")
+	case reply.Unloaded != "":
+		return gjson.Result{}, fmt.Errorf("%s cannot be loaded: %.500s", filepath.Base(f.Path), reply.Unloaded)
+	case reply.Thrown != "":
+		return gjson.Result{}, Exception(fmt.Sprintf("%.500s", reply.Thrown))
+	}
+	return gjson.ParseBytes(reply.Value), nil
+}

@@ -1,0 +1,214 @@
+package promptfoo
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite/internal/golden"
+)
+
+// A scene is what the assertions of one case can see of it.
+type scene struct {
+	test
+	// key is its vars, as JSON.
+	key score.Value
+	// prompts are as rendered for the case.
+	prompts []string
+	// transformer is the test's, or nil.
+	transformer *function
+}
+
+// An answer is one target's output on its way through the transforms: the provider's, the test's
+// and then an assertion's. It is JSON, since a transform may make an object of a text.
+// Scorers are not told the arm, so the target puts it in their context.
+type answer struct {
+	prompt   int
+	provider members
+	// provided is the output after the provider's transform, and tested after the test's.
+	provided, tested score.Value
+	once             sync.Once
+	err              error
+}
+
+type answerKey struct{}
+
+// around makes the answer for the assertions of one target.
+func around(p provider, prompt int) func(score.Scorer) score.Scorer {
+	about := members{"id": score.Text(p.id), "label": score.Text(p.label)}
+	return func(s score.Scorer) score.Scorer {
+		inner := s.Score
+		s.Score = func(ctx context.Context, in score.Input) (_ []results.Score, err error) {
+			a := &answer{prompt: prompt, provider: about, provided: score.Text(in.Output)}
+			ctx = context.WithValue(ctx, answerKey{}, a)
+			if p.transformer == nil {
+				return inner(ctx, in)
+			}
+			rendered, _ := in.Episode.Text(field(echo, prompt)) // every case has it
+			if a.provided, err = p.transformer.transform(ctx, a.provided, score.Value(in.Episode.Raw("vars")), rendered); err != nil {
+				return nil, err
+			}
+			return onText(ctx, inner, in, a.provided)
+		}
+		return s
+	}
+}
+
+type scoreFunc = func(context.Context, score.Input) ([]results.Score, error)
+
+// onText scores another text than the output, whose spans would mark the wrong places.
+func onText(ctx context.Context, f scoreFunc, in score.Input, output score.Value) ([]results.Score, error) {
+	in.Output = textOf(output)
+	scores, err := f(ctx, in)
+	for i := range scores {
+		scores[i].Spans = nil
+	}
+	return scores, err
+}
+
+func textOf(v score.Value) string {
+	if parsed := gjson.Parse(string(v)); parsed.Type == gjson.String {
+		return parsed.Str
+	}
+	return string(v)
+}
+
+// A view is what one assertion is applied to.
+type view struct {
+	score.Input
+	*answer
+	output score.Value
+}
+
+// A grading scores a view.
+type grading func(context.Context, view) ([]results.Score, error)
+
+// made completes a check whose scorer grades the output after the test's transform and its own, which may be nil.
+func (c *scene) made(check golden.Check, s score.Scorer, own *function, grade grading) golden.Check {
+	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
+		a, ok := ctx.Value(answerKey{}).(*answer)
+		if !ok {
+			return nil, errors.New("it was given no answer of a target")
+		}
+		a.once.Do(func() { a.tested, a.err = c.transformer.transform(ctx, a.provided, c.key, c.prompts[a.prompt]) })
+		if a.err != nil {
+			return nil, a.err
+		}
+		output, err := own.transform(ctx, a.tested, c.key, c.prompts[a.prompt])
+		if err != nil {
+			return nil, err
+		}
+		return grade(ctx, view{in, a, output})
+	}
+	for _, f := range []*function{c.transformer, own} {
+		if f != nil {
+			check.Uses = append(slices.Clip(check.Uses), f.use)
+		}
+	}
+	check.Scorer = &s
+	return check
+}
+
+// transform leaves the output as it is if there is no function.
+func (f *function) transform(ctx context.Context, output, vars score.Value, prompt string) (score.Value, error) {
+	if f == nil {
+		return output, nil
+	}
+	about := members{"vars": vars, "prompt": members{"raw": score.Text(prompt), "label": score.Text(prompt)}.json()}
+	result, err := f.Call(ctx, json.RawMessage(output), json.RawMessage(about.json()))
+	if err == nil && result.Type == gjson.Null {
+		err = errors.New("it returned nothing")
+	}
+	if err != nil {
+		return "", fmt.Errorf("the transform: %w", err)
+	}
+	return score.Value(result.Raw), nil
+}
+
+// members are those of a JSON object. An empty one is left out.
+type members map[string]score.Value
+
+// json does not read the values again, since it is called for every trial.
+func (m members) json() score.Value {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		if m[name] != "" {
+			parts = append(parts, string(score.Text(name))+":"+string(m[name]))
+		}
+	}
+	return score.Value("{" + strings.Join(parts, ",") + "}")
+}
+
+func optionalText(text string) score.Value {
+	if text == "" {
+		return ""
+	}
+	return score.Text(text)
+}
+
+func optionalNumber(number *float64) score.Value {
+	if number == nil {
+		return ""
+	}
+	return score.Value(fmt.Sprint(*number))
+}
+
+// A verdict is an assertion's result. promptfoo's scores have no scale.
+type verdict struct {
+	pass   bool
+	score  float64
+	reason string
+}
+
+// A decider turns verdicts into scores from 0 to 1. With raw, it also keeps each as it came, for a weighted mean.
+type decider struct {
+	name string
+	raw  bool
+}
+
+// decider keeps raw scores only where a script could give one off the scale, and a threshold would weigh it.
+func (c *scene) decider(a assertion) decider {
+	weighs := func(a assertion) bool { return a.Type == assertSet && a.Threshold != nil }
+	scripted := a.isScript() || slices.ContainsFunc(a.members, assertion.isScript)
+	return decider{a.name(), scripted && (c.threshold != nil || slices.ContainsFunc(c.assertions, weighs))}
+}
+
+// scorer has yet to be given its function.
+func (d decider) scorer() score.Scorer {
+	s := score.Scorer{Name: d.name, Dimensions: []results.Dimension{
+		{Name: d.name, Scale: results.Scale{Max: 1, Step: 0.5}}, {Name: d.name + score.PassSuffix, Scale: results.PassFail},
+	}}
+	if d.raw {
+		s.Dimensions = append(s.Dimensions, results.Dimension{Name: d.name + golden.RawSuffix})
+	}
+	return s
+}
+
+func (d decider) scores(v verdict) []results.Score {
+	reason := fmt.Sprintf("%.2000s", cmp.Or(v.reason, "it gave no reason"))
+	scores := []results.Score{
+		{Dimension: d.name, Value: min(max(v.score, 0), 1), Reason: reason},
+		{Dimension: d.name + score.PassSuffix, Value: oneIf(v.pass), Reason: reason},
+	}
+	if d.raw {
+		scores = append(scores, results.Score{Dimension: d.name + golden.RawSuffix, Value: v.score})
+	}
+	return scores
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
