@@ -183,7 +183,7 @@ func digest(e dataset.Episode, fields []string) string {
 
 // episode has the inputs as fields. It returns the names of those that tell it from others.
 func episode(e dataset.Episode, p production.Pick) (dataset.Episode, []string) {
-	e, content := withInputs(e, p.Inputs, "id", "output", "trace")
+	e, content := withInputs(e, p.Inputs, "id", "output", "trace", "assert") // a suite would run the code under assert
 	output := outputOf(p.Trial)
 	if len(content) == 0 && output != "" {
 		content = []string{"output"}
@@ -195,7 +195,7 @@ func episode(e dataset.Episode, p production.Pick) (dataset.Episode, []string) {
 func withInputs(e dataset.Episode, inputs []byte, reserved ...string) (_ dataset.Episode, names []string) {
 	gjson.ParseBytes(inputs).ForEach(func(key, v gjson.Result) bool {
 		name := key.Str
-		for slices.Contains(reserved, strings.ToLower(name)) || slices.Contains(names, name) {
+		for slices.Contains(reserved, strings.ToLower(strings.TrimSpace(name))) || slices.Contains(names, name) {
 			name = "arg_" + name
 		}
 		e, names = e.With(name, json.RawMessage(v.Raw)), append(names, name)
