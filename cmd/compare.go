@@ -13,11 +13,11 @@ import (
 
 func compareCommand() *cli.Command {
 	return &cli.Command{
-		Name: "compare", Usage: "compare two arms of a score table", ArgsUsage: "SCORES.csv",
+		Name: "compare", Usage: "compare two arms of a score table, or rank all", ArgsUsage: "SCORES.csv",
 		Description: "The table has the columns episode, arm, dimension and score, and may have rater and repeat.",
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "a", Usage: "the control `ARM`"},
-			&cli.StringFlag{Name: "b", Usage: "the candidate `ARM`"},
+			&cli.StringFlag{Name: "a", Usage: "the control `ARM`", DefaultText: "the table's first"},
+			&cli.StringFlag{Name: "b", Usage: "the candidate `ARM`", DefaultText: "all others, ranked"},
 			&cli.StringSliceFlag{Name: "rater", Usage: "take only the scores of rater `R`"},
 			&cli.StringFlag{Name: "scale", Usage: "the scores' range `MIN-MAX`", DefaultText: "1-5"},
 		}, shared("margin", "where", "by", "seed", "format")...),

@@ -2,6 +2,7 @@ package cmd_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -35,6 +36,7 @@ import (
 //	runaway=P   asked to write "on and on", the writer runs to its limit of 30,000 tokens, with probability P
 //	tokens=N    a reply takes that many tokens, in place of 100
 //	latency=D   each reply takes that long
+//	propose=H   the improver's proposals are padding, broken, lossy, a copy or jinja, in place of a level better
 //	seed=S      seeds all of the above
 type fakeModels struct {
 	server *providertest.Server
@@ -137,6 +139,9 @@ func (f *fakeModels) reply(prompt string, dimensions gjson.Result) string {
 		}
 		return fmt.Sprintf("Rewritten, quality=%d.", quality(prompt))
 	}
+	if dimensions.Get("prompt").Exists() {
+		return f.propose(judge.Unfence(prompt))
+	}
 	if f.chance("bad") {
 		return "A fine text: five out of five."
 	}
@@ -161,6 +166,21 @@ func (f *fakeModels) reply(prompt string, dimensions gjson.Result) string {
 		parts = append(parts, fmt.Sprintf(`%q:{"quote":"","reason":"As marked.",%s}`, name, answer))
 	}
 	return "{" + strings.Join(parts, ",") + "}"
+}
+
+// propose rewrites the template of a brief as the setting "propose" says.
+func (f *fakeModels) propose(brief []judge.Block) string {
+	template := brief[0].Text
+	better := qualityMark.ReplaceAllString(template, fmt.Sprint("quality=", quality(template)+1))
+	reply, _ := json.Marshal(map[string]string{"why": "Asks for more.", "prompt": map[string]string{
+		"":        better,
+		"padding": template + strings.Repeat("Take great care. ", 50+f.rng.IntN(50)),
+		"broken":  better + "{{ oops",
+		"lossy":   "Answer well, quality=5.",
+		"copy":    better + "For example: " + strings.ToUpper(brief[2].Text),
+		"jinja":   better + "{# a note #}",
+	}[f.settings["propose"]]})
+	return string(reply)
 }
 
 func fakeCommand(ts *testscript.TestScript, neg bool, args []string) {

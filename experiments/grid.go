@@ -58,7 +58,7 @@ func prepareGrid(d *runner.Draft) error {
 					name = strings.TrimPrefix(name+" on "+model, " on ")
 				}
 				step := runner.Step{Name: "write", Role: "writer", Model: model, Flag: "prompt", Nth: p, SystemFlag: "system", SystemNth: s}
-				arms = append(arms, &runner.Arm{Name: name, Steps: []runner.Step{step}, Treat: Grid{}.A})
+				arms = append(arms, &runner.Arm{Name: name, Label: strings.TrimSpace(systems[s] + " " + prompts[p]), Steps: []runner.Step{step}, Treat: Grid{}.A})
 			}
 		}
 	}

@@ -162,42 +162,6 @@ func (e *engine) awaitRoom(ctx context.Context, p *phase, open *openEpisodes, to
 	}
 }
 
-// awaitCalls holds back an episode until the limit on calls has room for it beside those that
-// are open, were the judge to be asked twice each time. It reports false if there never will be.
-func (e *engine) awaitCalls(ctx context.Context, open *openEpisodes, todo []task, data *dataset.Set) bool {
-	// An episode that an earlier attempt began had its room then.
-	for e.maxCalls > 0 && ctx.Err() == nil && !e.begun(data.ID(todo[0].index)) {
-		begun := open.count()
-		if e.callsMade()+1.5*float64(begun+1)*e.pairCalls <= e.maxCalls {
-			break
-		}
-		if begun == 0 {
-			e.outOfCalls = true
-			return false
-		}
-		select {
-		case <-open.closed:
-		case <-ctx.Done():
-		}
-	}
-	return true
-}
-
-func (e *engine) begun(episode string) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.ContainsFunc(e.job.verdict().arms, func(a *arm) bool { return e.tally.EpisodeSummary(a.Name, episode).Trials > 0 })
-}
-
-func (e *engine) callsMade() (calls float64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, state := range e.states {
-		calls += float64(state.calls)
-	}
-	return calls
-}
-
 // affordable is how many of some episodes the budget can surely take through some
 // phases: all if half of it is likely to, or else those that a quarter is. The first
 // replies are the shortest, so the margin must be wide where the cap will be reached.

@@ -101,17 +101,6 @@ func (e *engine) saveManifest() {
 	}
 }
 
-// endAtLimit makes the verdict that of the episodes which the limit on calls had room for.
-func (e *engine) endAtLimit(episodes *dataset.Set) {
-	n := 0
-	for n < episodes.Len() && e.begun(episodes.ID(n)) {
-		n++
-	}
-	m := &e.archive.Manifest
-	m.Selected, m.Episodes, m.Search.Pairs = n, &n, n
-	e.saveManifest()
-}
-
 func (e *engine) finishedAny(p *phase, episodes *dataset.Set) bool {
 	for i := range episodes.Len() {
 		if slices.ContainsFunc(p.arms, func(a *arm) bool { return e.finished(a, episodes.ID(i)) }) {

@@ -183,9 +183,8 @@ func compared(m *results.Manifest) string {
 	if len(left) > 0 {
 		sides = cmp.Or(join(" ", left...), arms[0].Name) + " → " + cmp.Or(join(" ", right...), arms[1].Name)
 	}
-	tried := slices.DeleteFunc(slices.Clone(m.Arms), func(a results.Arm) bool { return a.Phase == "" || a.After != "" })
-	if len(tried) > 1 { // one alone only selects episodes
-		search = "after a search of " + words.Plural(len(tried), "arm", "arms")
+	if m.Search != nil {
+		search = "after " + words.Plural(len(m.Search.Proposals), "proposal", "proposals")
 	}
 	return join(", ", sides, join(", ", both...), search)
 }

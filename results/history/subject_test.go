@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,7 +42,6 @@ func TestARankingAndASearchTakeOneRowEach(t *testing.T) {
 		prompt, model := fmt.Sprintf("p%d.md", i/3), fmt.Sprint("m", i%3)
 		grid.Inputs[prompt], grid.Models[model] = "Text of "+prompt, results.Model{Provider: "openai", Name: model}
 		grid.Arms = append(grid.Arms, results.Arm{Name: prompt + " " + model, Roles: []string{model}, Scorers: scorers})
-		search.Arms = append(search.Arms, results.Arm{Name: fmt.Sprint("proposal-", i), Phase: fmt.Sprint("round-", i/4), Scorers: scorers})
 	}
 	grid.Contrasts = []results.Contrast{{A: "p0.md m0", B: "p0.md m1"}}
 	run := archivetest.Start(t, root, grid)
@@ -53,6 +53,7 @@ func TestARankingAndASearchTakeOneRowEach(t *testing.T) {
 	if err := run.WriteFile(results.SummaryFile, func(w io.Writer) error { return results.WriteJSON(w, ranked) }); err != nil {
 		t.Fatal(err)
 	}
+	search.Search = &results.Search{Proposals: slices.Repeat([]*results.Proposal{{}}, 12)}
 	archivetest.Start(t, root, search).End()
 	entries, skipped, err := List(root, Filter{})
 	if err != nil || skipped != nil {
@@ -63,7 +64,7 @@ func TestARankingAndASearchTakeOneRowEach(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows := strings.Split(strings.TrimSpace(text.String()), "\n")
-	if len(rows) != 3 || !strings.Contains(rows[1], "a search of 12 arms") ||
+	if len(rows) != 3 || !strings.Contains(rows[1], "after 12 proposals") ||
 		!strings.Contains(rows[2], "12 arms: 4 prompts on 3 models") || !strings.Contains(rows[2], "p3.md m1") {
 		t.Error(text.String())
 	}

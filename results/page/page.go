@@ -107,6 +107,8 @@ type runData struct {
 	*episodeTable
 	Arms      []results.Arm      `json:"arms"`
 	Contrasts []results.Contrast `json:"contrasts"`
+	// Ranked lists the arms, the best first, if there are more than two.
+	Ranked []string `json:"ranked,omitempty"`
 	// Texts is the address that an episode's id is added to, to fetch its texts.
 	Texts string `json:"texts,omitempty"`
 }
@@ -122,7 +124,7 @@ func (d *runData) write(w io.Writer) error {
 // Run returns the viewer's page of a run. It fetches an episode's
 // texts, as [WriteTexts] gives them, from textsURL with the id added.
 func Run(t *results.Tally, r *results.Report, textsURL string) (Page, error) {
-	return run(t, r, newEpisodeTable(t), textsURL, "")
+	return run(t, r, newEpisodeTable(t, r), textsURL, "")
 }
 
 func run(t *results.Tally, r *results.Report, sheet *episodeTable, textsURL, notice string) (Page, error) {
@@ -133,10 +135,11 @@ func run(t *results.Tally, r *results.Report, sheet *episodeTable, textsURL, not
 		Summary template.HTML
 		Notice  string
 	}{m, report.RunHTML(r, t), notice})
-	return Page{
-		Title: m.ID, Live: r.Status == results.Running, Body: template.HTML(body.String()),
-		run: &runData{sheet, m.Arms, m.Contrasts, textsURL},
-	}, err
+	data := &runData{episodeTable: sheet, Arms: m.Arms, Contrasts: shownContrasts(m, r), Texts: textsURL}
+	for _, s := range r.Ranking {
+		data.Ranked = append(data.Ranked, s.Arm)
+	}
+	return Page{Title: m.ID, Live: r.Status == results.Running, Body: template.HTML(body.String()), run: data}, err
 }
 
 // Save writes an archive's report.md and report.html, unless the run has ended and has them.
@@ -156,7 +159,7 @@ func write(w io.Writer, dir string, t *results.Tally, r *results.Report, limit i
 		return err
 	}
 	defer root.Close()
-	sheet, notice := newEpisodeTable(t), ""
+	sheet, notice := newEpisodeTable(t, r), ""
 	ids := sheet.byInterest()[:min(len(sheet.Episodes), episodeLimit)]
 	texts, err := newIndex(root, ids...)
 	if err != nil {

@@ -42,7 +42,7 @@ type figure struct {
 }
 
 // newEpisodeTable lays out the episodes of a tally.
-func newEpisodeTable(t *results.Tally) *episodeTable {
+func newEpisodeTable(t *results.Tally, r *results.Report) *episodeTable {
 	var arms []string
 	for _, arm := range t.Manifest.VerdictArms() {
 		arms = append(arms, arm.Name)
@@ -61,7 +61,7 @@ func newEpisodeTable(t *results.Tally) *episodeTable {
 	for _, arm := range arms {
 		s.addArm(t, arm)
 	}
-	for _, contrast := range t.Manifest.Contrasts {
+	for _, contrast := range shownContrasts(t.Manifest, r) {
 		for d, changes := range t.Changes(contrast) {
 			s.addChanges(contrast, d, changes)
 		}
@@ -71,6 +71,18 @@ func newEpisodeTable(t *results.Tally) *episodeTable {
 	}
 	s.Columns = slices.DeleteFunc(s.Columns, func(c *column) bool { return len(c.Figures) == 0 })
 	return s
+}
+
+// shownContrasts are all or, among many arms, those that lead to the report's own comparison.
+func shownContrasts(m *results.Manifest, r *results.Report) []results.Contrast {
+	if r.Ranking == nil || r.Cases != nil {
+		return m.Contrasts
+	}
+	contrasts := []results.Contrast{r.Contrast}
+	for _, stage := range slices.Backward(r.Stages[:max(len(r.Stages)-1, 0)]) {
+		contrasts = append(contrasts, stage.Contrast)
+	}
+	return contrasts
 }
 
 func (s *episodeTable) column(kind, name string, d results.Dimension) *column {

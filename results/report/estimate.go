@@ -26,6 +26,9 @@ func addEstimate(d *doc.Document, e *results.Estimate) {
 		bound = ", at most: the search may end sooner"
 	}
 	basis := "The number of calls and the length of replies are guesses, with an allowance for reasoning. After a run with --episodes 5 they go by that run."
+	if e.Search != nil {
+		basis = "The number of calls and the length of replies are guesses, with an allowance for reasoning."
+	}
 	if e.Like != "" {
 		basis = fmt.Sprintf("Calls and tokens go by %s, where it made the same calls.", e.Like)
 	}

@@ -186,6 +186,9 @@ func addArms(d *doc.Document, r *results.Report) {
 }
 
 func describe(r *results.Report, a results.ArmSummary) string {
+	if strings.HasPrefix(a.Name+" ", a.Label+" ") { // it is named after what it is
+		a.Label = ""
+	}
 	var models []string
 	for _, role := range a.Roles {
 		if i := slices.IndexFunc(r.Models, func(m results.RoleModel) bool { return m.Role == role }); i >= 0 && !r.Models[i].Offline() {

@@ -132,7 +132,7 @@ func asOriginal(now runner.Options, source *results.Archive) (*runner.Setup, err
 	return today, nil
 }
 
-// episodesWithOutputs takes the episodes that went through every arm and repeat.
+// episodesWithOutputs takes the episodes that went through every repeat of every arm that was not yet dropped.
 func episodesWithOutputs(s *runner.Setup, source *results.Archive, arms []runner.Arm) (*dataset.Set, error) {
 	done := map[results.Key]bool{}
 	trials := map[string]int{}
@@ -151,7 +151,13 @@ func episodesWithOutputs(s *runner.Setup, source *results.Archive, arms []runner
 	}
 	var whole []int
 	for i := range all.Len() {
-		if trials[all.ID(i)] == len(arms)*s.Options.Repeats {
+		running := 0
+		for _, a := range arms {
+			if dropped := source.Manifest.Arm(a.Name).Dropped; dropped == nil || dropped.After > len(whole) {
+				running++
+			}
+		}
+		if trials[all.ID(i)] == running*s.Options.Repeats {
 			whole = append(whole, i)
 		}
 	}

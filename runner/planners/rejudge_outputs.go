@@ -18,6 +18,9 @@ func inherit(archive, source *results.Archive, data *dataset.Set) error {
 	m.Notices = append(m.Notices, rejudgeNotices(m, origin, data)...)
 	m.Alpha = origin.Alpha // a run that could stop early chose its own size
 	for _, a := range origin.Arms {
+		if arm := m.Arm(a.Name); arm != nil {
+			arm.Dropped = a.Dropped
+		}
 		for _, role := range a.Roles {
 			if _, judges := m.Models[role]; !judges {
 				m.Models[role] = origin.Models[role]

@@ -103,7 +103,7 @@ func (s *sheet) ratings(judge string) []calibration.Ratings {
 				}
 				if _, ok := at[c.arm]; !ok {
 					at[c.arm] = len(ratings.Outputs)
-					ratings.Outputs = append(ratings.Outputs, calibration.Rated{Output: calibration.Output{Episode: s.episodes.list[c.episode], Arm: s.armsSeen.list[c.arm]}})
+					ratings.Outputs = append(ratings.Outputs, calibration.Rated{Output: calibration.Output{Episode: s.episodes.list[c.episode], Arm: s.arms[c.arm]}})
 				}
 				out := &ratings.Outputs[at[c.arm]]
 				if c.rater == judging {

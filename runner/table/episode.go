@@ -7,74 +7,89 @@ import (
 )
 
 // sums holds a total and a count for each arm.
-type sums [2]struct{ total, n float64 }
+type sums []struct{ total, n float64 }
 
-func (s *sums) add(side int, v float64) { s[side].total += v; s[side].n++ }
-func (s *sums) mean(side int) float64   { return s[side].total / s[side].n }
-func (s *sums) both() bool              { return s[0].n > 0 && s[1].n > 0 }
+func (s sums) add(arm int, v float64) { s[arm].total += v; s[arm].n++ }
+func (s sums) mean(arm int) float64   { return s[arm].total / s[arm].n }
 
-// addMeans adds each arm's mean in o, if both arms have one.
-func (s *sums) addMeans(o sums) {
-	if o.both() {
-		s.add(0, o.mean(0))
-		s.add(1, o.mean(1))
+// addMeans adds each arm's mean in o, if o has all the arms that some other sums have.
+func (s sums) addMeans(o, all sums) {
+	for arm := range all {
+		if all[arm].n > 0 && o[arm].n == 0 {
+			return
+		}
 	}
-}
-
-// orElse takes an arm's scores from all if the other arm has none there. Such
-// scores are never paired, but they show that the other arm's are missing.
-func (s *sums) orElse(all sums) {
-	for side := range 2 {
-		if !s.both() && all[1-side].n == 0 {
-			s[side] = all[side]
+	for arm := range o {
+		if o[arm].n > 0 {
+			s.add(arm, o.mean(arm))
 		}
 	}
 }
 
-// enter averages one episode's cells over repeats, then over the raters who saw
-// both arms. It reports false if the overall score had to do without a dimension.
-func (s *sheet) enter(t *results.Tally, cells []cell, gaps [2]map[string]float64) (whole bool, err error) {
-	scored, failed := countTries(cells)
-	var scores [2][]results.Score
-	var overall, alone sums
+// arms counts those that have anything.
+func (s sums) arms() (n int) {
+	for _, sum := range s {
+		if sum.n > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// sum adds up the cells that have a score.
+func (s *sheet) sum(cells []cell) sums {
+	all := make(sums, len(s.arms))
+	for _, c := range cells {
+		if !c.failed {
+			all.add(int(c.arm), c.score)
+		}
+	}
+	return all
+}
+
+// average takes one episode's cells over repeats, then over the raters who saw all its
+// arms. It reports false if the overall score had to do without a dimension.
+func (s *sheet) average(cells []cell) (scores [][]results.Score, whole bool) {
+	scores = make([][]results.Score, len(s.arms))
+	present, overall := s.sum(cells), make(sums, len(s.arms))
 	for dimension := range runs(cells, func(c cell) int32 { return c.dimension }) {
-		var raters, all sums
+		rated, raters := s.sum(dimension), make(sums, len(s.arms))
 		for rater := range runs(dimension, func(c cell) int32 { return c.rater }) {
-			var repeats sums
-			for _, c := range rater {
-				if !c.failed {
-					repeats.add(int(c.arm), c.score)
-					all.add(int(c.arm), c.score)
-				}
-			}
-			raters.addMeans(repeats)
+			raters.addMeans(s.sum(rater), rated)
 		}
-		overall.addMeans(raters)
-		raters.orElse(all)
-		for side := range 2 {
-			if raters[side].n > 0 {
-				alone.add(side, raters.mean(side))
-				scores[side] = append(scores[side], results.Score{Dimension: s.dimensions[dimension[0].dimension].Name, Value: raters.mean(side)})
+		overall.addMeans(raters, present)
+		for arm := range raters {
+			if raters[arm].n > 0 {
+				scores[arm] = append(scores[arm], results.Score{Dimension: s.dimensions[dimension[0].dimension].Name, Value: raters.mean(arm)})
 			}
 		}
 	}
-	whole = !overall.both() || !s.derivesOverall() || int(overall[0].n) == len(s.dimensions)
-	overall.orElse(alone)
-	for side, arm := range []string{s.A, s.B} {
-		if overall[side].n > 0 && s.derivesOverall() {
-			scores[side] = append(scores[side], results.Score{Dimension: results.Overall, Value: overall.mean(side)})
+	whole = true
+	for arm := range overall {
+		if overall[arm].n > 0 && s.derivesOverall() {
+			scores[arm] = append(scores[arm], results.Score{Dimension: results.Overall, Value: overall.mean(arm)})
+			whole = present.arms() < 2 || int(overall[arm].n) == len(s.dimensions)
 		}
+	}
+	return scores, whole
+}
+
+// enter puts one episode into the tally, and reports whether its overall score is whole.
+func (s *sheet) enter(t *results.Tally, cells []cell, gaps []map[string]float64) (whole bool, err error) {
+	scored, failed := s.countTries(cells)
+	scores, whole := s.average(cells)
+	for arm, name := range s.arms {
 		// Scored tries count once each only where they are weighed against failed ones.
 		tries := 1
-		if failed[side] > 0 {
-			tries = scored[side] + failed[side]
+		if failed[arm] > 0 {
+			tries = scored[arm] + failed[arm]
 		}
 		for repeat := 1; repeat <= tries; repeat++ {
-			trial := results.Trial{Key: results.Key{Episode: s.episodes.list[cells[0].episode], Arm: arm, Repeat: repeat}}
-			if repeat <= failed[side] {
+			trial := results.Trial{Key: results.Key{Episode: s.episodes.list[cells[0].episode], Arm: name, Repeat: repeat}}
+			if repeat <= failed[arm] {
 				trial.Failure = "marked as failed in the table"
 			} else {
-				trial.Scorings = []results.Scoring{{Scores: scores[side]}}
+				trial.Scorings = []results.Scoring{{Scores: scores[arm]}}
 			}
 			if len(s.By) > 0 {
 				trial.Groups = s.groups[cells[0].episode]
@@ -82,7 +97,7 @@ func (s *sheet) enter(t *results.Tally, cells []cell, gaps [2]map[string]float64
 			if err := t.Add(&trial); err != nil {
 				return false, err
 			}
-			for dimension, share := range gaps[side] {
+			for dimension, share := range gaps[arm] {
 				t.MarkMissing(trial.Key, dimension, share)
 			}
 		}
@@ -91,7 +106,8 @@ func (s *sheet) enter(t *results.Tally, cells []cell, gaps [2]map[string]float64
 }
 
 // countTries counts each arm's repeats with and without an output, if any failed.
-func countTries(cells []cell) (scored, failed [2]int) {
+func (s *sheet) countTries(cells []cell) (scored, failed []int) {
+	scored, failed = make([]int, len(s.arms)), make([]int, len(s.arms))
 	if !slices.ContainsFunc(cells, func(c cell) bool { return c.failed }) {
 		return scored, failed
 	}

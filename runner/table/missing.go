@@ -2,30 +2,27 @@ package table
 
 import "github.com/exp/exp/results"
 
-// A slot is a rating that an episode may have.
-type slot struct{ dimension, rater, repeat int32 }
+// A slot is a rating that an arm may have in an episode.
+type slot struct{ arm, dimension, rater, repeat int32 }
 
-func (c cell) slot() slot { return slot{c.dimension, c.rater, c.repeat} }
+func (c cell) slot(arm int32) slot { return slot{arm, c.dimension, c.rater, c.repeat} }
 
 // anySlot stands for all ratings of the cell's dimension.
-func (c cell) anySlot() slot { return slot{c.dimension, -1, -1} }
+func (c cell) anySlot(arm int32) slot { return slot{arm, c.dimension, -1, -1} }
 
-// bothArms has the bit of each arm.
-const bothArms = 3
-
-// slots gives each slot a bit for each arm that has it among the cells.
-func slots(cells []cell, sides map[slot]int) map[slot]int {
-	clear(sides)
+// slots notes those that the cells fill, in a map that it clears first.
+func slots(cells []cell, filled map[slot]bool) map[slot]bool {
+	clear(filled)
 	for _, c := range cells {
-		sides[c.slot()] |= 1 << c.arm
-		sides[c.anySlot()] |= 1 << c.arm
+		filled[c.slot(c.arm)], filled[c.anySlot(c.arm)] = true, true
 	}
-	return sides
+	return filled
 }
 
-// missingShares gives the share of an episode's ratings that each arm lacks, by dimension:
-// those left blank, and those that only the other arm has a row for, though the table plans them for both.
-func (s *sheet) missingShares(cells []cell, planned map[slot]int) (gaps [2]map[string]float64) {
+// missingShares gives the share of an episode's ratings that each arm lacks, by dimension: those
+// left blank, and those that another arm has a row for, though the table plans them for this one too.
+func (s *sheet) missingShares(cells []cell, planned map[slot]bool) []map[string]float64 {
+	gaps := make([]map[string]float64, len(s.arms))
 	episode := s.episodes.list[cells[0].episode]
 	failed := map[[2]int32]bool{} // by arm and repeat
 	for _, c := range cells {
@@ -33,32 +30,29 @@ func (s *sheet) missingShares(cells []cell, planned map[slot]int) (gaps [2]map[s
 			failed[[2]int32{c.arm, c.repeat}] = true
 		}
 	}
-	sides := map[slot]int{}
-	alone := func(s slot) bool { return sides[s] != bothArms && planned[s] == bothArms }
+	filled := map[slot]bool{}
+	lacks := func(s slot) bool { return !filled[s] && planned[s] }
 	var dimensions float64
 	for rated := range runs(cells, func(c cell) int32 { return c.dimension }) {
 		dimensions++
-		var scored, absent [2]int
-		sides = slots(rated, sides)
-		for _, c := range rated {
-			if !c.failed {
-				scored[c.arm]++
+		filled = slots(rated, filled)
+		d, scored := rated[0].dimension, s.sum(rated)
+		for arm := range int32(len(s.arms)) {
+			var absent int
+			rival := fullest(rated, scored, arm)
+			for _, c := range rated {
+				if c.arm == rival && (lacks(c.slot(arm)) || lacks(c.anySlot(arm))) && !failed[[2]int32{arm, c.repeat}] {
+					absent++
+				}
 			}
-			other := 1 - c.arm
-			if (alone(c.slot()) || alone(c.anySlot())) && !failed[[2]int32{other, c.repeat}] {
-				absent[other]++
-			}
-		}
-		d := rated[0].dimension
-		for side := range int32(2) {
-			n := max(absent[side], s.blanks[blank{episode, s.dimNames.list[d], side}])
+			n := float64(max(absent, s.blanks[blank{episode, s.dimNames.list[d], arm}]))
 			if n == 0 {
 				continue
 			}
-			if gaps[side] == nil {
-				gaps[side] = map[string]float64{}
+			if gaps[arm] == nil {
+				gaps[arm] = map[string]float64{}
 			}
-			gaps[side][s.dimensions[d].Name] = float64(n) / float64(n+scored[side])
+			gaps[arm][s.dimensions[d].Name] = n / (n + scored[arm].n)
 		}
 	}
 	for _, shares := range gaps {
@@ -71,4 +65,15 @@ func (s *sheet) missingShares(cells []cell, planned map[slot]int) (gaps [2]map[s
 		}
 	}
 	return gaps
+}
+
+// fullest is the arm, other than one, with the most scores among the cells, or -1.
+func fullest(cells []cell, scored sums, besides int32) int32 {
+	arm := int32(-1)
+	for _, c := range cells {
+		if c.arm != besides && (arm < 0 || scored[c.arm].n > scored[arm].n) {
+			arm = c.arm
+		}
+	}
+	return arm
 }

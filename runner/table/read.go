@@ -10,6 +10,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/list"
 )
 
 // A sheet is the rows that the options keep, with their text replaced by numbers.
@@ -18,11 +19,14 @@ type sheet struct {
 	name                              string
 	episodes, dimNames, raters, tries names
 	armsSeen, ratersSeen              names // with those that are not kept
-	dimensions                        []results.Dimension
-	groups                            []map[string]string // by episode
-	cells                             []cell              // by episode, dimension, rater, arm and repeat
-	missing                           int
-	blanks                            map[blank]int // how many rows have no score
+	// arms are those that are kept, the control first, and armKeys their names in lower case.
+	arms       []string
+	armKeys    names
+	dimensions []results.Dimension
+	groups     []map[string]string // by episode
+	cells      []cell              // by episode, dimension, rater, arm and repeat
+	missing    int
+	blanks     map[blank]int // how many rows have no score
 }
 
 type blank struct {
@@ -32,7 +36,7 @@ type blank struct {
 
 type cell struct {
 	episode, dimension, rater, repeat, line int32
-	arm                                     int32 // in a comparison, 0 for A and 1 for B
+	arm                                     int32 // an index into the sheet's arms
 	failed                                  bool
 	score                                   float64
 }
@@ -68,9 +72,13 @@ func (n *names) String() string {
 	return strings.Join(n.list, ", ")
 }
 
-// read keeps the rows of the given arms, or of all if none is given.
-func read(name string, r io.Reader, o Options, arms ...string) (*sheet, error) {
+// read keeps the rows of the arms A and B or, without B, of all.
+func read(name string, r io.Reader, o Options) (*sheet, error) {
 	s := &sheet{Options: o, name: name, blanks: map[blank]int{}}
+	named := list.Without([]string{o.A, o.B}, "")
+	for _, arm := range named {
+		s.armNumber(arm)
+	}
 	where, err := dataset.ParseConditions(o.Where)
 	if err != nil {
 		return nil, err
@@ -81,7 +89,7 @@ func read(name string, r io.Reader, o Options, arms ...string) (*sheet, error) {
 			first, err = false, requireColumns(name, row.Extra, slices.Concat(o.By, where.Fields()))
 		}
 		if err == nil && where.Match(row.Extra) {
-			err = s.add(row, arms)
+			err = s.add(row)
 		}
 		if err != nil {
 			return nil, err
@@ -93,7 +101,7 @@ func read(name string, r io.Reader, o Options, arms ...string) (*sheet, error) {
 		}
 		return int(cmp.Or(x.dimension-y.dimension, x.rater-y.rater, x.arm-y.arm, x.repeat-y.repeat, x.line-y.line))
 	})
-	return s, cmp.Or(s.checkNames(arms), s.checkDuplicates())
+	return s, cmp.Or(s.checkNames(named), s.checkDuplicates())
 }
 
 func requireColumns(name string, row dataset.Row, columns []string) error {
@@ -105,22 +113,28 @@ func requireColumns(name string, row dataset.Row, columns []string) error {
 	return nil
 }
 
-func among(list []string, name string) int {
-	return slices.IndexFunc(list, func(s string) bool { return strings.EqualFold(s, name) })
+func among(names []string, name string) int {
+	return slices.IndexFunc(names, func(s string) bool { return strings.EqualFold(s, name) })
 }
 
-func (s *sheet) add(row dataset.ScoreRow, arms []string) error {
-	arm := s.armsSeen.number(row.Arm)
-	if len(arms) > 0 {
-		arm = int32(among(arms, row.Arm))
+func (s *sheet) armNumber(name string) int32 {
+	n := s.armKeys.number(strings.ToLower(name))
+	if int(n) == len(s.arms) {
+		s.arms = append(s.arms, strings.Clone(name))
 	}
-	if arm < 0 {
+	return n
+}
+
+func (s *sheet) add(row dataset.ScoreRow) error {
+	s.armsSeen.number(row.Arm)
+	if s.B != "" && among(s.arms, row.Arm) < 0 {
 		return nil
 	}
 	s.ratersSeen.number(row.Rater)
 	if len(s.Raters) > 0 && among(s.Raters, row.Rater) < 0 {
 		return nil
 	}
+	arm := s.armNumber(row.Arm)
 	if row.Missing && !row.Failed {
 		s.missing++
 		s.blanks[blank{strings.Clone(row.Episode), row.Dimension, arm}]++

@@ -1,4 +1,4 @@
-// Package table takes scores that were made elsewhere: it compares two arms, or measures a rater.
+// Package table takes scores that were made elsewhere: it compares or ranks arms, or measures a rater.
 package table
 
 import (
@@ -17,7 +17,7 @@ const noScore = "Rows left out for having no score: %d."
 
 // Options match the flags of "exp compare" and "exp calibrate".
 type Options struct {
-	// A and B are the arms to compare.
+	// A and B are the arms to compare. Without B all are ranked, against A or else the table's first.
 	A, B string
 	// Raters keeps only their scores. Several are pooled, each against itself.
 	Raters []string
@@ -28,21 +28,24 @@ type Options struct {
 	Margin    float64
 }
 
-// Compare compares two arms of a score table. The name is for messages.
+// maxArms is how many a table may rank. Each is held against every other.
+const maxArms = 500
+
+// Compare compares two arms of a score table, or ranks all. The name is for messages.
 func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
-	if o.A == "" || o.B == "" || strings.EqualFold(o.A, o.B) {
-		return nil, errors.New("name two different arms with --a and --b")
+	if o.B != "" && (o.A == "" || strings.EqualFold(o.A, o.B)) {
+		return nil, errors.New("name two different arms with --a and --b, or drop --b to rank all")
 	}
-	s, err := read(name, r, o, o.A, o.B)
+	s, err := read(name, r, o)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.checkRaters(), s.checkGroups()); err != nil {
+	if err := cmp.Or(s.checkArms(), s.checkRaters(), s.checkGroups()); err != nil {
 		return nil, err
 	}
 	s.allowFractions()
 	t := s.newTally()
-	planned := slots(s.cells, map[slot]int{})
+	planned := slots(s.cells, map[slot]bool{})
 	var partial int
 	for cells := range runs(s.cells, func(c cell) int32 { return c.episode }) {
 		whole, err := s.enter(t, cells, s.missingShares(cells, planned))
@@ -53,8 +56,8 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 		}
 	}
 	report := t.Report()
-	if report.Pairs == 0 && len(report.Dimensions) == 0 && report.OnlyFailures == nil {
-		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, o.A, o.B)
+	if !slices.ContainsFunc(report.Comparisons(), func(c *results.Comparison) bool { return c.Pairs+len(c.Dimensions) > 0 || c.OnlyFailures != nil }) {
+		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, s.arms[0], s.candidates())
 	}
 	unpaired := len(s.episodes.list) - report.Pairs
 	if report.Overall == nil && report.OnlyFailures == nil {
@@ -90,17 +93,38 @@ func runs(cells []cell, key func(cell) int32) func(func([]cell) bool) {
 	}
 }
 
+// candidates names those beside the control, for a message.
+func (s *sheet) candidates() string {
+	if len(s.arms) == 2 {
+		return s.arms[1]
+	}
+	return "another arm"
+}
+
+func (s *sheet) checkArms() error {
+	switch n := len(s.arms); {
+	case n < 2:
+		return fmt.Errorf("%s has scores for only one arm; it has: %s", s.name, &s.armsSeen)
+	case n > maxArms:
+		return fmt.Errorf("%s has %d arms, and at most %d are ranked; choose two with --a and --b, or some with --where", s.name, n, maxArms)
+	}
+	return nil
+}
+
 // checkRaters refuses to subtract one rater's scores from another's, or to pool raters unasked.
 func (s *sheet) checkRaters() error {
-	sides := map[[2]int32]int{} // a bit for each arm, by dimension and rater
+	seen, arms := map[slot]bool{}, map[[2]int32]int{} // by dimension and rater
 	for _, c := range s.cells {
-		sides[[2]int32{c.dimension, c.rater}] |= 1 << c.arm
+		if rated := (slot{arm: c.arm, dimension: c.dimension, rater: c.rater}); !seen[rated] {
+			seen[rated] = true
+			arms[[2]int32{c.dimension, c.rater}]++
+		}
 	}
 	var paired bool
 	for d := range s.dimensions {
 		var both []string
 		for r, rater := range s.raters.list {
-			if sides[[2]int32{int32(d), int32(r)}] == bothArms {
+			if arms[[2]int32{int32(d), int32(r)}] == len(s.arms) {
 				both, paired = append(both, rater), true
 			}
 		}
@@ -108,10 +132,13 @@ func (s *sheet) checkRaters() error {
 			return fmt.Errorf("%s has several raters; choose with --rater, once for each to pool: %s", s.name, strings.Join(both, ", "))
 		}
 	}
-	if !paired && len(s.raters.list) > 1 {
-		return fmt.Errorf("%s: no rater scored both %s and %s, and scores of different raters cannot be compared (raters: %s)", s.name, s.A, s.B, &s.raters)
+	switch {
+	case paired || len(s.raters.list) <= 1:
+		return nil
+	case len(s.arms) > 2:
+		return fmt.Errorf("%s: no rater scored all %d arms, and scores of different raters cannot be compared; choose one with --rater: %s", s.name, len(s.arms), &s.raters)
 	}
-	return nil
+	return fmt.Errorf("%s: no rater scored both %s and %s, and scores of different raters cannot be compared (raters: %s)", s.name, s.arms[0], s.arms[1], &s.raters)
 }
 
 func (s *sheet) checkGroups() error {
@@ -146,11 +173,19 @@ func (s *sheet) newTally() *results.Tally {
 		dimensions = append([]results.Dimension{{Name: results.Overall, Scale: dimensions[0].Scale, Better: dimensions[0].Better}}, dimensions...)
 	}
 	scorers := []results.Scorer{{Dimensions: dimensions}}
-	return results.NewTally(&results.Manifest{
-		ID: filepath.Base(s.name), Name: s.B + " against " + s.A, Kind: results.Table, Questions: results.Questions{Imported: true},
+	m := &results.Manifest{
+		ID: filepath.Base(s.name), Name: s.arms[1] + " against " + s.arms[0], Kind: results.Table, Questions: results.Questions{Imported: true},
 		Seed: s.Seed, Margin: s.Margin, By: s.By,
 		Dataset: results.Dataset{Name: s.name, Episodes: len(s.episodes.list)}, Episodes: new(len(s.episodes.list)),
-		Arms:      []results.Arm{{Name: s.A, Scorers: scorers}, {Name: s.B, Scorers: scorers}},
-		Contrasts: []results.Contrast{{A: s.A, B: s.B}},
-	})
+	}
+	for i, arm := range s.arms {
+		m.Arms = append(m.Arms, results.Arm{Name: arm, Scorers: scorers})
+		if i > 0 {
+			m.Contrasts = append(m.Contrasts, results.Contrast{A: s.arms[0], B: arm})
+		}
+	}
+	if len(s.arms) > 2 {
+		m.Name = fmt.Sprintf("%d arms", len(s.arms))
+	}
+	return results.NewTally(m)
 }

@@ -2,7 +2,7 @@
 
 const detail = {
   id: null,
-  choice: { contrast: 0, repeat: 1, diff: null }, // diff is null until a reader chooses
+  choice: { contrast: 0, repeat: 1, diff: null, a: null, b: null }, // null until a reader chooses
 
   start() {
     addEventListener("hashchange", () => this.follow());
@@ -58,12 +58,16 @@ const detail = {
     if (!repeats.length) throw new Error("The archive has no trial of this episode.");
     const repeat = repeats.includes(this.choice.repeat) ? this.choice.repeat : repeats[0];
     const trialOf = (arm) => texts.trials.find((t) => t.arm === arm && t.repeat === repeat);
-    const contrast = run.contrasts[this.choice.contrast], pair = contrast && run.rows.has(id) && trialOf(contrast.a) ? [contrast.a, contrast.b] : [];
-    const trials = run.arms.map((arm) => trialOf(arm.name)).filter(Boolean);
+    const ranked = run.ranked?.filter(trialOf) ?? [], contrast = ranked.length > 1 ? this.twoOf(ranked) : run.contrasts[this.choice.contrast];
+    const pair = contrast && run.rows.has(id) && trialOf(contrast.a) ? [contrast.a, contrast.b] : [];
+    const leadsToPair = (arm) => pair.includes(arm.name) || run.arms.some((later) => later.after === arm.name && leadsToPair(later));
+    const trials = run.arms.filter((arm) => ranked.length < 2 || arm.phase || leadsToPair(arm)).map((arm) => trialOf(arm.name)).filter(Boolean);
+    const armChooser = (key, label) => chooser(key, label, ranked.map((arm) => [run.ranked.indexOf(arm), arm]), run.ranked.indexOf(contrast[key]));
     const chooser = (key, label, pairs, chosen) => pairs.length > 1 && h("label", label,
       offer(h("select", { "data-key": key, onchange: (event) => this.choose(texts, key, Number(event.target.value)) }), pairs, chosen));
     const controls = h("div.controls",
-      chooser("contrast", "Compare", run.contrasts.map((c, i) => [i, `${c.a} → ${c.b}`]), this.choice.contrast),
+      ranked.length > 1 ? [armChooser("a", "Compare"), armChooser("b", "with")]
+        : chooser("contrast", "Compare", run.contrasts.map((c, i) => [i, `${c.a} → ${c.b}`]), this.choice.contrast),
       chooser("repeat", "Repeat", repeats.map((n) => [n, `${n} of ${repeats.length}`]), repeat),
       repeats.length > 1 && pair.length > 0 && h("span.soft", "Changes are means over the repeats."));
     const aside = (t) => run.arms.some((a) => a.name === t.arm && a.phase) && trials.length > 1, calls = traceOf(trials, lang);
@@ -76,6 +80,13 @@ const detail = {
       calls.length > 0 && [h("h3", "Calls"), h("div.trace", calls)]);
   },
 
+  // twoOf picks two of the arms that saw an episode: the reader's, or else the report's.
+  twoOf(arms) {
+    const pick = (key, besides) => [run.ranked[this.choice[key]], run.contrasts[0][key], ...arms].find((arm) => arms.includes(arm) && arm !== besides);
+    const a = pick("a");
+    return { a, b: pick("b", a) };
+  },
+
   choose(texts, key, value) {
     this.choice[key] = value;
     keepingFocus($("episode-body"), () => $("episode-body").replaceChildren(this.body(texts)));
@@ -83,7 +94,7 @@ const detail = {
 
   sideBySide(texts, arms, trials) {
     const { id, lang } = texts, layouts = trials.map(layOut);
-    const changeIn = (dimension) => figureOf(columnOf("change", arms[1], dimension, arms[0]), run.rows.get(id));
+    const changeIn = (dimension) => changeBetween(arms, dimension, run.rows.get(id));
     const both = layouts.every((l) => l.text), found = both && diff(layouts[0].text, layouts[1].text, lang);
     // Where little is shared, the words that happen to match are only noise.
     const on = Boolean(found) && (this.choice.diff ?? found.shared >= 0.3);

@@ -12,6 +12,16 @@ const columnOf = (kind, name, dimension, from) => columnsOf(kind, dimension).fin
 const figureOf = (column, row) => column?.figures[column.cells[row]];
 const episodeLink = (id) => "#" + new URLSearchParams({ episode: id });
 
+// changeBetween is the report's figure. It has one for only some pairs of many arms, and the others are subtracted here.
+function changeBetween(arms, dimension, row) {
+  const given = columnOf("change", arms[1], dimension, arms[0]), columns = arms.map((arm) => columnOf("score", arm, dimension));
+  const [a, b] = columns.map((column) => figureOf(column, row));
+  if (given || !run.ranked || !a || !b) return figureOf(given, row);
+  const value = Number((b.value - a.value).toFixed(9)), better = columns[0].dimension.better;
+  const way = value === 0 ? "same" : better === "neither" ? "moved" : value > 0 === (better !== "lower") ? "up" : "down";
+  return { value, way, text: (value > 0 ? "+" : "") + value.toFixed(2) };
+}
+
 // changeOf shows a change by an arrow as well as by colour, and in words where lower is better.
 function changeOf(figure) {
   if (!figure) return "";

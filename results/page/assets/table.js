@@ -44,14 +44,15 @@ const table = {
     const view = (c, label, draw = (row) => figureOf(c, row)?.text ?? "") =>
       ({ key: [c.kind, c.from, c.name].join(), label, column: c, style: "r", value: (row) => figureOf(c, row)?.value, draw });
     const id = (row) => run.episodes[row];
+    const scores = run.ranked?.map((arm) => columnOf("score", arm, dimension)).filter(Boolean) ?? columnsOf("score", dimension);
     return [
       { key: "id", label: "episode", style: "id", value: id, draw: (row) => h("a", { href: episodeLink(id(row)) }, id(row)) },
       ...columnsOf("group").map((c) => ({ ...view(c, c.name), style: "soft.minor", value: (row) => figureOf(c, row).text })),
-      ...columnsOf("score", dimension).map((c) => view(c, c.name, (row) => scoreOf(figureOf(c, row)))),
-      ...changes.map((c) => view(c, changes.length > 1 ? `${c.from} → ${c.name}` : "change", (row) => changeOf(figureOf(c, row)))),
+      ...scores.map((c) => view(c, c.name, (row) => scoreOf(figureOf(c, row)))),
+      ...changes.map((c) => view(c, changes.length > 1 || run.ranked ? `${c.from} → ${c.name}` : "change", (row) => changeOf(figureOf(c, row)))),
       ...(changes.length === 1 ? [{ label: "", style: "track.minor", draw: (row) => movementOf(changes[0], row) }] : []),
       ...(dimension === "overall" ? [{ label: changes.length === 1 ? "fell on" : "", style: "soft.why.minor", draw: (row) => weakSpots(changes, row) }] : []),
-      ...["cost", "latency"].flatMap((kind) => columnsOf(kind).filter((c) => c.figures.some((f) => f.value))
+      ...(run.ranked ? [] : ["cost", "latency"]).flatMap((kind) => columnsOf(kind).filter((c) => c.figures.some((f) => f.value))
         .map((c) => ({ ...view(c, `${kind} ${c.name}`), style: "r.soft.minor" }))),
       ...columnsOf("problem").map((c) => ({ ...view(c, `problem in ${c.name}`), style: "bad" })),
     ];

@@ -83,9 +83,9 @@ func (s *Search) renders(t *prompt.Template) bool {
 	return true
 }
 
-// In bytes of letters and digits, a run is about eight English words or thirteen Chinese
+// In bytes of letters and digits, a run is about seven English words or eleven Chinese
 // characters. A whole text counts from half of that.
-const run = 40
+const run = 32
 
 // copies reports whether a proposal adds a run of text from an episode that the improver has seen.
 func (s *Search) copies(proposal, parent string) bool {
