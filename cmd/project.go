@@ -13,7 +13,7 @@ import (
 
 // needProject lists the commands that may use a project's experiments or
 // scorers. No other command ever waits for a build.
-var needProject = []string{"run", "resume", "worker", "eval", "rejudge", "test", "calibrate", "serve"}
+var needProject = []string{"run", "improve", "resume", "worker", "eval", "rejudge", "test", "calibrate", "serve"}
 
 func handOver() error {
 	if len(os.Args) < 2 || !slices.Contains(needProject, os.Args[1]) {

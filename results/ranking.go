@@ -272,7 +272,7 @@ func (t *Tally) DropBeaten(r *Report) {
 		}
 	}
 	awaitsVerdict := func(c *Comparison) bool { return t.arms[c.Contrast.B].Dropped == nil && !c.hasVerdict() }
-	if control != nil && !slices.ContainsFunc(r.Comparisons(), awaitsVerdict) {
+	if control != nil && len(t.Manifest.Gates) == 0 && !slices.ContainsFunc(r.Comparisons(), awaitsVerdict) {
 		t.drop(r, *control)
 	}
 }
@@ -285,8 +285,11 @@ func (t *Tally) drop(r *Report, s Standing) {
 }
 
 // chosen reports whether the ranking needs no more episodes: one arm is left, or
-// the cheapest of those that are is shown to be within the margin.
+// the cheapest of those that are is shown to be within the margin. A gate needs all.
 func (r *Report) chosen() bool {
+	if len(r.Gates) > 0 {
+		return false
+	}
 	left := slices.DeleteFunc(slices.Clone(r.Ranking), func(s Standing) bool { return s.DroppedAfter != nil })
 	pick := r.Standing(r.Pick)
 	mayCostLess := func(s Standing) bool { return s.Cost == nil || cheaper(s, pick) }

@@ -133,7 +133,7 @@ func (t *Tally) Report() *Report {
 	}
 	if m.Alpha > 0 && m.Episodes != nil {
 		// A run that was killed between two looks has only paused.
-		if *m.Episodes < m.Selected && !r.Settled() {
+		if *m.Episodes < m.Selected && (len(m.Gates) > 0 || !r.Settled()) {
 			r.Status = Incomplete
 		}
 		r.Stopping = &Stopping{m.Selected, *m.Episodes, r.Status == Complete && *m.Episodes < m.Selected, m.Alpha}

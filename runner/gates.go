@@ -28,7 +28,8 @@ func (j *job) bindGates() error {
 		j.gates = results.AddImpliedGates(j.gates, arms[0])
 	}
 	switch {
-	case j.opts.StopEarly && (len(j.gates) > 0 || j.opts.Baseline != ""):
+	// Among many arms, those that are left then go on to the end.
+	case j.opts.StopEarly && (len(j.gates) > 0 && j.plan.compares() <= 2 || j.opts.Baseline != ""):
 		return errors.New("a gate needs all the episodes, since the overall verdict can be settled before it is; drop --stop-early")
 	case j.opts.Baseline != "":
 		if !regression {

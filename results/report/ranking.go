@@ -22,7 +22,7 @@ func addRanking(d *doc.Document, r *results.Report) {
 	if margin := marginOf(r); margin > 0 {
 		d.Add(cheapest(r, margin))
 	}
-	d.Add(newRankingTable(r))
+	d.Add(rankingTable(r))
 	notes := doc.Lines{fmt.Sprintf("Deltas are against %s, and their intervals hold all at once.", r.Contrast.A)}
 	if slices.ContainsFunc(r.Ranking, func(s results.Standing) bool { return s.Floored }) {
 		notes = append(notes, "* This mean counts outputs that failed, or were too often unscored, as the lowest score. The delta leaves them out.")
@@ -30,7 +30,7 @@ func addRanking(d *doc.Document, r *results.Report) {
 	if r.Stopping != nil && r.Status == results.Complete {
 		notes = append(notes, saving(r))
 	}
-	d.Add(notes)
+	d.Add(frontier{notes, r.Ranking, r.Pick})
 }
 
 func marginOf(r *results.Report) float64 {
@@ -94,14 +94,8 @@ func saving(r *results.Report) string {
 	return fmt.Sprintf("Stopping early took %s of %s trials. A dropped arm's figures are of the episodes that it saw.", words.Count(trials), words.Count(whole))
 }
 
-// A rankingTable has a row for each arm, the best first. A page draws their quality against their cost below it.
-type rankingTable struct {
-	doc.Table
-	standings []results.Standing
-	pick      string
-}
-
-func newRankingTable(r *results.Report) rankingTable {
+// rankingTable has a row for each arm, the best first.
+func rankingTable(r *results.Report) doc.Table {
 	t := doc.Table{Align: "rlrrlrlrl", Header: []string{"", "arm", "mean", "delta", "95% interval", "n", "verdict", "per 1,000", ""}}
 	for i, s := range r.Ranking {
 		row := doc.Cells(strconv.Itoa(i+1), s.Arm, spell.Optional(s.Mean), "", "", words.Count(s.Episodes), string(s.Verdict), spell.Cost(s.Cost), place(s))
@@ -126,7 +120,7 @@ func newRankingTable(r *results.Report) rankingTable {
 			t.Rows[i] = slices.Delete(t.Rows[i], cost, cost+1)
 		}
 	}
-	return rankingTable{t, r.Ranking, r.Pick}
+	return t
 }
 
 func hasCost(s results.Standing) bool { return s.Cost != nil && *s.Cost > 0 }
@@ -145,8 +139,15 @@ func place(s results.Standing) string {
 	return strings.Join(notes, ", ")
 }
 
-func (t rankingTable) HTML(m *doc.Markup) {
-	t.Table.HTML(m)
+// A frontier is the notes on a ranking. A page draws the arms' quality against their cost below them.
+type frontier struct {
+	doc.Lines
+	standings []results.Standing
+	pick      string
+}
+
+func (t frontier) HTML(m *doc.Markup) {
+	t.Lines.HTML(m)
 	var costs, means []float64
 	for _, s := range t.standings {
 		if s.Cost != nil && s.Mean != nil {
