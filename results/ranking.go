@@ -258,7 +258,8 @@ func (t *Tally) DropBeaten(r *Report) {
 	}
 	var control *Standing
 	for _, s := range r.Ranking {
-		if s.CouldBeBest || s.DroppedAfter != nil {
+		// A gate would pass an arm on its few episodes, unless they show it to be worse.
+		if s.CouldBeBest || s.DroppedAfter != nil || len(t.Manifest.Gates) > 0 && s.Verdict != Worse {
 			continue
 		}
 		// A worse arm may yet be the cheapest within the margin.
@@ -272,7 +273,7 @@ func (t *Tally) DropBeaten(r *Report) {
 		}
 	}
 	awaitsVerdict := func(c *Comparison) bool { return t.arms[c.Contrast.B].Dropped == nil && !c.hasVerdict() }
-	if control != nil && len(t.Manifest.Gates) == 0 && !slices.ContainsFunc(r.Comparisons(), awaitsVerdict) {
+	if control != nil && !slices.ContainsFunc(r.Comparisons(), awaitsVerdict) {
 		t.drop(r, *control)
 	}
 }
