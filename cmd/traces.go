@@ -29,6 +29,8 @@ func tracesCommand() *cli.Command {
 func pickFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "operation", Usage: "only traces of the operation `NAME`"},
+		whereFlag(),
+		&cli.StringFlag{Name: "search", Usage: "only traces that hold `TEXT` in their inputs, output, transcript, comments or ids"},
 		&cli.Float64Flag{Name: "below", Usage: "traces with an overall score below `X`", DefaultText: "none"},
 		&cli.StringSliceFlag{Name: "score", Usage: "traces whose score meets `CONDITION`: 'clarity<3', 'tone.overall>=4'"},
 		&cli.BoolFlag{Name: "blocked", Usage: "traces that a guardrail blocked", DisableDefaultText: true},
@@ -37,16 +39,20 @@ func pickFlags() []cli.Flag {
 	}
 }
 
+func whereFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "where", Usage: "only traces with `FIELD=VALUE`, or FIELD!=VALUE: a tag, an input, operation or conversation"}
+}
+
 func traceFilter(c *cli.Context) (f production.TraceFilter, dir string, err error) {
 	which, filterErr := filter(c)
 	f = production.TraceFilter{
 		Period: which.Period, Operation: c.String("operation"), Scores: c.StringSlice("score"),
-		Blocked: c.Bool("blocked"), Rating: c.String("rating"), Bad: c.Bool("bad"),
+		Blocked: c.Bool("blocked"), Rating: c.String("rating"), Bad: c.Bool("bad"), Where: c.StringSlice("where"), Text: c.String("search"),
 	}
 	if c.IsSet("below") {
 		f.Below = new(c.Float64("below"))
 	}
-	for _, name := range []string{"operation", "rating", "out"} {
+	for _, name := range []string{"operation", "search", "rating", "out"} {
 		if c.IsSet(name) && strings.TrimSpace(c.String(name)) == "" {
 			return f, "", fmt.Errorf("--%s is empty", name)
 		}

@@ -183,6 +183,8 @@ func (a *Archive) unfinishedReport() (*Tally, *Report, error) {
 	r := a.locate(t.Report())
 	if live {
 		r.Status = Running
+	} else if a.Manifest.Kind == Traces {
+		r.Status = a.traceStatus()
 	}
 	return t, r, nil
 }
@@ -320,10 +322,8 @@ func (a *Archive) Excerpt(dimension string) (*Report, error) {
 		e = excerpt{}
 		err = ReadJSON(a.Path(SummaryFile), &e.Report, only)
 		return a.locate(&e.Report), err
-	case a.Manifest.Kind == Traces && a.running(): // its journal may be huge, and never gets a summary
-		return &Report{Status: Running}, nil
-	case a.Manifest.Kind == Traces:
-		return &Report{Status: Complete}, nil
+	case a.Manifest.Kind == Traces: // its journal may be huge, and never gets a summary
+		return &Report{Status: a.traceStatus()}, nil
 	}
 	whole, err := Open(a.Dir) // a tally takes the dimensions
 	if err != nil {

@@ -106,7 +106,9 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 			for _, cause := range r.unscored {
 				scoringErrors.add(cause, e.id)
 			}
-			millis = append(millis, r.millis)
+			if r.millis > 0 || m.Kind != Traces { // an app need not report it
+				millis = append(millis, r.millis)
+			}
 		}
 	}
 	s.Unfinished = s.Planned - s.Scored - s.Failed - s.Unscored

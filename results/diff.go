@@ -101,11 +101,28 @@ type DiffOptions struct {
 
 // Diff is [Diff] with the options.
 func (o DiffOptions) Diff(before, after *Archive) (*Difference, error) {
-	t, err := after.Tally()
-	if err != nil {
+	t := NewTally(&after.Manifest)
+	if err := after.addSide(t); err != nil {
 		return nil, err
 	}
 	return diffTally(before, after, t, o)
+}
+
+// addSide tallies one side of a diff. Traces come with their later scores, and
+// those of a conversation, being related, are repeats of one episode.
+func (a *Archive) addSide(t *Tally) error {
+	if a.Manifest.Kind != Traces {
+		return a.addTrials(t)
+	}
+	turns := map[string]int{}
+	return a.eachTrace(func(trace *Trial) error {
+		if trace.Conversation != "" {
+			trace.Episode = "conversation " + trace.Conversation
+			turns[trace.Episode]++
+			trace.Repeat = turns[trace.Episode]
+		}
+		return t.Add(trace)
+	})
 }
 
 // diffTally is [Diff] for a second run whose tally is at hand. Of that run's
@@ -118,7 +135,7 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 	before = before.namedAs(after)
 	baseline := NewTally(&before.Manifest)
 	baseline.seed = t.seed // so that equal texts have equal hashes
-	if err := before.addTrials(baseline); err != nil {
+	if err := before.addSide(baseline); err != nil {
 		return nil, err
 	}
 	a, b := run{before, baseline, baseline.Report()}, run{after, t, t.Report()}
@@ -148,6 +165,9 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 		}
 	}
 	w.runs(a, b, arms)
+	if a.Manifest.Kind == Traces && b.Manifest.Kind == Traces {
+		w.add("These are two stretches of traffic, so a difference may be the users'. To compare versions side by side: exp trend traces --by TAG")
+	}
 	return d, nil
 }
 

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -35,7 +37,7 @@ const (
 	OperationField = "operation"
 	// AmendmentsFile holds scorings that came after their trace, which may be in
 	// another archive. A line is a trial with only a key, a time, scorings and,
-	// from a monitor, the operation.
+	// from a monitor, the trace's operation and time.
 	AmendmentsFile = "amendments.jsonl"
 	// Feedback names the scorer, and its one dimension, for a person's rating from 0 (bad) to 1 (good).
 	Feedback = "feedback"
@@ -98,6 +100,19 @@ func Rating(value float64, comment string) Scoring {
 	return Scoring{Scorer: s.Name, Fingerprint: s.Fingerprint, Scores: []Score{{Dimension: Feedback, Value: value, Reason: comment}}}
 }
 
+// unclosedFile is in an archive of traces until its writer closes it in good order.
+const unclosedFile = ".unclosed"
+
+// traceStatus is incomplete after a kill or a failed write, when traces or scores may have been lost.
+func (a *Archive) traceStatus() Status {
+	if a.running() {
+		return Running
+	} else if _, err := os.Stat(a.Path(unclosedFile)); err == nil {
+		return Incomplete
+	}
+	return Complete
+}
+
 // retryArchiveAfter keeps a full disk from getting a new folder for each trace.
 const retryArchiveAfter = 5 * time.Second
 
@@ -123,7 +138,7 @@ type TraceWriter struct {
 type traceDay struct {
 	traces, amendments *Journal
 	ends               time.Time
-	journal            string // its path
+	archive            *Archive
 }
 
 // Append stores traces. Once it has returned they outlive the process.
@@ -168,7 +183,7 @@ func (w *TraceWriter) write(to func(*traceDay) error) error {
 func (w *TraceWriter) turnTo(now time.Time) (err error) {
 	if w.day != nil && now.Before(w.day.ends) {
 		// Writes to an archive that someone has deleted would succeed, and be lost.
-		if _, err := os.Stat(w.day.journal); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(w.day.archive.Path(JournalFile)); !errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 	}
@@ -202,8 +217,8 @@ func (a *Archive) beginTraces() (*traceDay, error) {
 		return nil, cmp.Or(err, traces.Close())
 	}
 	y, m, d := a.Manifest.Started.Date()
-	day := &traceDay{traces, &Journal{file: later}, time.Date(y, m, d+1, 0, 0, 0, 0, a.Manifest.Started.Location()), a.Path(JournalFile)}
-	if err := cmp.Or(os.Chmod(a.Path(JournalFile), 0o600), a.SaveManifest()); err != nil {
+	day := &traceDay{traces, &Journal{file: later}, time.Date(y, m, d+1, 0, 0, 0, 0, a.Manifest.Started.Location()), a}
+	if err := cmp.Or(os.Chmod(a.Path(JournalFile), 0o600), os.WriteFile(a.Path(unclosedFile), nil, 0o600), a.SaveManifest()); err != nil {
 		return nil, cmp.Or(err, day.close())
 	}
 	return day, nil
@@ -216,6 +231,9 @@ func (w *TraceWriter) endDay() error {
 	w.day = nil
 	if day == nil {
 		return nil
+	}
+	if w.failure == nil {
+		_ = os.Remove(day.archive.Path(unclosedFile)) // at worst the archive is listed as incomplete
 	}
 	return day.close()
 }
@@ -258,30 +276,67 @@ func TraceArchives(root string, p Period) (archives []*Archive, skipped []error,
 	return archives, skipped, err
 }
 
-// ReadTraces streams the traces that were stored in a period, archive by archive,
-// so those of replicas are not merged by time. Each comes with its amendments
+// MayHoldTraces is the days of the archives that can hold traces of the period. A trace may come any
+// time late, or a day early, to an archive that lasts a day and is named in another time zone.
+func (p Period) MayHoldTraces() Period {
+	const margin = 4
+	first, err := time.Parse(time.DateOnly, p.First)
+	if err != nil {
+		return Period{}
+	}
+	return Period{First: first.AddDate(0, 0, -margin).Format(time.DateOnly)}
+}
+
+// LocalDay is the reader's date at a moment, as a [Period] spells it.
+func LocalDay(at time.Time) string { return at.Local().Format(time.DateOnly) }
+
+// timeOf reads a trace's time without decoding it. One that has none counts from the archive's start.
+func (a *Archive) timeOf(line []byte) time.Time {
+	at, err := time.Parse(time.RFC3339, gjson.GetBytes(line, "time").Str)
+	if err != nil {
+		return a.Manifest.Started
+	}
+	return at
+}
+
+// TraceDays lists the days on which the archive has traces.
+func (a *Archive) TraceDays() ([]string, error) {
+	days := map[string]bool{}
+	_, err := jsonl.Each(a.Path(JournalFile), func(line []byte, _ jsonl.Span) error {
+		days[LocalDay(a.timeOf(line))] = true
+		return nil
+	})
+	return slices.Sorted(maps.Keys(days)), err
+}
+
+// ReadTraces streams the traces whose own time falls in a period of the reader's days. They come archive
+// by archive, and are not merged by time. Each comes with its amendments
 // from any archive, and a copy that a retry left with another replica is dropped.
 // After an error about one archive or line, a caller may read on.
-func ReadTraces(root string, p Period) iter.Seq2[Trace, error] {
+func ReadTraces(root string, p Period) iter.Seq2[Trace, error] { return FindTraces(root, p, "") }
+
+// FindTraces is [ReadTraces] for the ids that begin with a prefix. It decodes no other trace.
+func FindTraces(root string, p Period, prefix string) iter.Seq2[Trace, error] {
 	return func(yield func(Trace, error) bool) {
-		archives, skipped, err := TraceArchives(root, p)
+		archives, skipped, err := TraceArchives(root, p.MayHoldTraces())
 		for _, err := range append(skipped, err) {
 			if err != nil && !yield(Trace{}, err) {
 				return
 			}
 		}
-		joinTraces(root, archives, yield)
+		(&join{root: root, period: p, prefix: prefix, yield: yield}).run(archives)
 	}
 }
 
 // eachTrace visits the traces of this archive alone.
 func (a *Archive) eachTrace(visit func(*Trial) error) (err error) {
-	joinTraces(filepath.Join(a.Dir, "..", ".."), []*Archive{a}, func(t Trace, damage error) bool {
+	j := &join{root: filepath.Join(a.Dir, "..", ".."), yield: func(t Trace, damage error) bool {
 		if err = damage; err == nil {
 			err = visit(t.Trial)
 		}
 		return err == nil
-	})
+	}}
+	j.run([]*Archive{a})
 	return err
 }
 
@@ -297,37 +352,64 @@ type place struct {
 // their amendments do, and only then decodes them.
 type join struct {
 	root   string
+	period Period
+	prefix string
 	seed   maphash.Seed
 	yield  func(Trace, error) bool
 	traces []place
 	seen   map[uint64]struct{}
+	// earliest is the time of the window's oldest trace or archive.
+	earliest time.Time
+	guards   Guards
 	// journals and amending are what the places of traces and of amendments refer to.
 	journals, amending archiveFiles
 }
 
-func joinTraces(root string, archives []*Archive, yield func(Trace, error) bool) {
-	j := &join{root: root, seed: maphash.MakeSeed(), yield: yield, seen: map[uint64]struct{}{}}
+func (j *join) run(archives []*Archive) {
+	j.seed, j.seen, j.guards = maphash.MakeSeed(), map[uint64]struct{}{}, Guards{}
 	j.journals, j.amending = archiveFiles{name: JournalFile, archives: archives}, archiveFiles{name: AmendmentsFile}
-	for i := range archives {
-		err := j.places(&j.journals, i, func(p place) error {
-			if _, twice := j.seen[p.id]; !twice {
-				j.seen[p.id], j.traces = struct{}{}, append(j.traces, p)
-			}
+	for i, a := range archives {
+		err := j.places(&j.journals, i, func(p place, line []byte) error {
+			j.note(a, p, line)
 			if len(j.traces) >= traceWindow && !j.flush() {
 				return fs.SkipAll
 			}
 			return nil
 		})
-		if errors.Is(err, fs.SkipAll) || err != nil && !yield(Trace{}, err) {
+		if errors.Is(err, fs.SkipAll) || err != nil && !j.yield(Trace{}, err) {
 			return
 		}
 	}
 	j.flush()
 }
 
-func (j *join) places(s *archiveFiles, file int, visit func(place) error) error {
+// note adds a trace to the window, if it is wanted.
+func (j *join) note(a *Archive, p place, line []byte) {
+	if bytes.Contains(line, []byte(`"guardrails":[{"guardrail"`)) {
+		if t, err := decodeTrial(line); err == nil { // damage is reported when the trace is read
+			j.guards.Note(t)
+		}
+	}
+	at := a.timeOf(line)
+	if _, twice := j.seen[p.id]; twice || j.period != (Period{}) && !j.period.Holds(LocalDay(at)) {
+		return
+	}
+	if len(j.traces) == 0 {
+		j.earliest = a.Manifest.Started
+	}
+	if at.Before(j.earliest) {
+		j.earliest = at
+	}
+	j.seen[p.id], j.traces = struct{}{}, append(j.traces, p)
+}
+
+func (j *join) places(s *archiveFiles, file int, visit func(place, []byte) error) error {
 	_, err := jsonl.Each(s.archives[file].Path(s.name), func(line []byte, at jsonl.Span) error {
-		return visit(place{maphash.String(j.seed, gjson.GetBytes(line, "episode").Str), at.Start, at.Size, int32(file)})
+		id := gjson.GetBytes(line, "episode").Str
+		if !strings.HasPrefix(id, j.prefix) {
+			return nil
+		}
+		return visit(place{maphash.String(j.seed, id), at.Start, at.Size, int32(file)}, line)
 	})
 	return err
 }
@@ -356,14 +438,14 @@ func (j *join) flush() bool {
 
 // amendments finds those of the window, sorted by id.
 func (j *join) amendments() (later []place, err error) {
-	// A replica in another time zone may be a day behind.
+	// A rating may be stored before its trace, if that came late.
 	first := j.journals.archives[j.traces[0].file]
-	j.amending.archives, _, err = TraceArchives(j.root, Period{First: first.Manifest.Started.AddDate(0, 0, -1).Format(time.DateOnly)})
+	j.amending.archives, _, err = TraceArchives(j.root, Period{First: LocalDay(j.earliest)}.MayHoldTraces())
 	if !slices.ContainsFunc(j.amending.archives, func(a *Archive) bool { return a.Manifest.Token == first.Manifest.Token }) {
 		j.amending.archives, err = []*Archive{first}, nil // it was copied out of its results folder
 	}
 	for i := range j.amending.archives {
-		err = cmp.Or(err, j.places(&j.amending, i, func(p place) error {
+		err = cmp.Or(err, j.places(&j.amending, i, func(p place, _ []byte) error {
 			if _, wanted := j.seen[p.id]; wanted {
 				later = append(later, p)
 			}
@@ -397,6 +479,10 @@ func (j *join) read(p place, later []place) (_ Trace, damage error) {
 			trace.amend(s)
 		}
 	}
+	if t.Time.IsZero() {
+		t.Time = trace.Archive.Manifest.Started
+	}
+	j.guards.AddPasses(trace)
 	return trace, damage
 }
 
@@ -406,6 +492,37 @@ func (t Trace) amend(s Scoring) {
 		return
 	}
 	t.Scorings = append(slices.DeleteFunc(t.Scorings, func(old Scoring) bool { return old.Scorer == s.Scorer }), s)
+}
+
+// Guards lists, by operation, the guardrails that are known to check it. An app that checks its
+// own text reports only the guardrails that did not pass, so the traces hold only their failures.
+type Guards map[string][]string
+
+// Note learns from what the guardrails did to a trace.
+func (g Guards) Note(t *Trial) {
+	for _, did := range t.Guardrails {
+		if !slices.Contains(g[t.Operation()], did.Guardrail) {
+			g[t.Operation()] = append(g[t.Operation()], did.Guardrail)
+		}
+	}
+}
+
+// AddPasses scores an answered trace as passed by each of its operation's guardrails that it says nothing of.
+func (g Guards) AddPasses(t Trace) {
+	if t.Failure != "" || t.Blocked() {
+		return
+	}
+	for _, s := range t.Archive.Manifest.Arms[0].Scorers {
+		if !slices.Contains(g[t.Operation()], s.Name) ||
+			slices.ContainsFunc(t.Scorings, func(has Scoring) bool { return has.Scorer == s.Name }) ||
+			slices.ContainsFunc(t.Guardrails, func(did Intervention) bool { return did.Guardrail == s.Name }) {
+			continue
+		}
+		if i := slices.IndexFunc(s.Dimensions, func(d Dimension) bool { return d.Scale == PassFail && d.Better != Neither }); i >= 0 {
+			pass := Score{Dimension: s.Dimensions[i].Name, Value: 1 - s.Dimensions[i].worst(), Reason: "the app reported no failure"}
+			t.Scorings = append(t.Scorings, Scoring{Scorer: s.Name, Fingerprint: s.Fingerprint, Scores: []Score{pass}})
+		}
+	}
 }
 
 // archiveFiles reads lines from the file of one name in many archives, and keeps few of them open.

@@ -138,3 +138,64 @@ func TestBlankLinesCRLFAndDamageHideNoOtherTrace(t *testing.T) {
 		}
 	}
 }
+
+func TestALateTraceCountsOnItsOwnDayWithAnEarlierRating(t *testing.T) {
+	began := time.Date(2027, 1, 2, 12, 0, 0, 0, time.Local)
+	now := began
+	w := &TraceWriter{Root: t.TempDir(), Now: func() time.Time { return now }}
+	noError(t, w.Amend(Amendment("late", now, Rating(1, ""))))
+	now = now.AddDate(0, 0, 20)
+	noError(t, w.Append(traceAt("punctual", now), traceAt("late", began)), w.Close())
+	for day, want := range map[string]string{"2027-01-02": "late1", "2027-01-22": "punctual0"} {
+		var got string
+		for trace, err := range ReadTraces(w.Root, Period{day, day}) {
+			noError(t, err)
+			got += fmt.Sprint(trace.Episode, len(trace.Scorings))
+		}
+		if got != want {
+			t.Errorf("%s: read %q", day, got)
+		}
+	}
+}
+
+func TestAnArchiveThatWasNeverClosedIsIncomplete(t *testing.T) {
+	for want, end := range map[Status]func(*TraceWriter) error{
+		Running: func(*TraceWriter) error { return nil }, Complete: (*TraceWriter).Close,
+		Incomplete: func(w *TraceWriter) error { return w.day.close() }, // as the system does after a kill
+	} {
+		w := &TraceWriter{Root: t.TempDir()}
+		noError(t, w.Append(traceAt("a", time.Now())), end(w))
+		a, err := Find(w.Root, "traces")
+		noError(t, err)
+		listed, listErr := a.Excerpt(Overall)
+		shown, err := a.Report()
+		noError(t, listErr, err)
+		if listed.Status != want || shown.Status != want {
+			t.Errorf("listed as %s and shown as %s, want %s", listed.Status, shown.Status, want)
+		}
+		_ = w.Close()
+	}
+}
+
+func TestADiffOfTracesSeesLaterScoresAndCountsConversations(t *testing.T) {
+	root, judge := t.TempDir(), Scorer{Name: "judge", Dimensions: []Dimension{{Name: Overall, Scale: Scale{Min: 1, Max: 5, Step: 1}}}}
+	for day := range 2 {
+		now := time.Date(2027, 1, 2+day, 9, 0, 0, 0, time.UTC)
+		w := &TraceWriter{Root: root, Now: func() time.Time { return now }, Scorers: []Scorer{judge}}
+		for i := range 60 {
+			trace := traceAt(fmt.Sprint(day, "-", i), now)
+			trace.Conversation = fmt.Sprint(day, "-", i/3)
+			noError(t, w.Append(trace), w.Amend(Amendment(trace.Episode, now, Scoring{Scorer: "judge", Scores: []Score{{Dimension: Overall, Value: float64(2 + day + i%2)}}})))
+		}
+		noError(t, w.Close())
+	}
+	archives, _, err := TraceArchives(root, Period{})
+	noError(t, err)
+	for _, order := range [][2]int{{0, 1}, {1, 0}} {
+		d, err := Diff(archives[order[0]], archives[order[1]])
+		noError(t, err)
+		if d.Overall == nil || d.Overall.Delta != float64(order[1]-order[0]) || d.NBefore != 20 || strings.Contains(fmt.Sprint(d.Warnings), "unscored") {
+			t.Errorf("%+v, %q", d.Overall, d.Warnings)
+		}
+	}
+}

@@ -51,6 +51,8 @@ type Trial struct {
 
 	// Time is when a trace's call began, or when an amendment was made.
 	Time time.Time `json:"time,omitzero"`
+	// Began is, in a monitor's amendment, the Time of its trace.
+	Began time.Time `json:"began,omitzero"`
 	// Inputs is a trace's arguments, as a JSON object.
 	Inputs json.RawMessage `json:"inputs,omitempty"`
 	// Guardrails lists, in order, each time that a guardrail did not simply pass a trace.

@@ -107,7 +107,11 @@ func (w *Watch) Add(at time.Time, value float64, period time.Duration) {
 	if joins {
 		w.Baseline = binned(w.Baseline, value, 1)
 	}
-	w.Recent = append(w.Recent, reading{at.Unix(), value, joins})
+	place := len(w.Recent)
+	for place > 0 && w.Recent[place-1].Unix > at.Unix() { // a value that came late is not the latest
+		place--
+	}
+	w.Recent = slices.Insert(w.Recent, place, reading{at.Unix(), value, joins})
 	if len(w.Recent) > maxWindow {
 		if w.Recent[0].InBaseline {
 			w.Usual.add(w.Recent[0].Value)

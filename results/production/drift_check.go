@@ -11,6 +11,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -52,8 +53,9 @@ type driftState struct {
 	Pace  float64   `json:"pace"`
 	Feed  feed      `json:"feed"`
 	// Told lists the topics whose episode has had its alert.
-	Told    []string `json:"told"`
-	Watches []watch  `json:"watches"`
+	Told    []string       `json:"told"`
+	Watches []watch        `json:"watches"`
+	Guards  results.Guards `json:"guards"`
 }
 
 // CheckDrift reads the records that are new since the last check of the results
@@ -105,7 +107,10 @@ func loadDrift(path string, o DriftOptions) (*driftState, error) {
 		return nil, fmt.Errorf("%w; if you delete %s, the next check builds it again from the traces", err, path)
 	}
 	if s.Format == 0 || s.Since != o.Since || s.Baseline != int64(o.Baseline) {
-		s = driftState{Format: results.Format, Since: o.Since, Baseline: int64(o.Baseline), Feed: feed{From: o.Since}, Told: s.Told}
+		s = driftState{Format: results.Format, Since: o.Since, Baseline: int64(o.Baseline), Feed: feed{From: results.Period{First: o.Since}.MayHoldTraces().First}, Told: s.Told}
+	}
+	if s.Guards == nil {
+		s.Guards = results.Guards{}
 	}
 	return &s, nil
 }
@@ -114,9 +119,19 @@ func (s *driftState) check(ctx context.Context, root string, every time.Duration
 	const day = 24 * time.Hour
 	ws, before, now := newWatches(s.Watches, time.Duration(s.Baseline)), s.Clock, time.Now()
 	var fresh bool
-	skipped, err := s.Feed.read(ctx, root, func(a *results.Archive, t *results.Trial) {
+	skipped, err := s.Feed.read(ctx, root, func(a *results.Archive, t *results.Trial, isTrace bool) {
+		if !t.Began.IsZero() {
+			t.Time = t.Began
+		}
 		if t.Time.IsZero() || t.Time.After(now.Add(day)) { // one wrong clock must not retire every measure
 			t.Time = a.Manifest.Started
+		}
+		if results.LocalDay(t.Time) < s.Since {
+			return
+		}
+		if isTrace {
+			s.Guards.Note(t)
+			s.Guards.AddPasses(results.Trace{Trial: t, Archive: a})
 		}
 		fresh = true
 		if t.Time.After(s.Clock) {
@@ -165,9 +180,12 @@ type feed struct {
 	Read map[string]int64 `json:"read"`
 }
 
+// A visitor is given a trace, or else an amendment.
+type visitor func(a *results.Archive, t *results.Trial, isTrace bool)
+
 func dayOf(a *results.Archive) string { return filepath.Base(filepath.Dir(a.Dir)) }
 
-func (f *feed) read(ctx context.Context, root string, visit func(*results.Archive, *results.Trial)) (skipped []error, err error) {
+func (f *feed) read(ctx context.Context, root string, visit visitor) (skipped []error, err error) {
 	archives, skipped, err := results.TraceArchives(root, results.Period{First: f.From})
 	if err != nil || len(archives) == 0 {
 		return skipped, err
@@ -194,7 +212,7 @@ func (f *feed) read(ctx context.Context, root string, visit func(*results.Archiv
 }
 
 // merge interleaves one day's files by time, or the latest values would all be one replica's.
-func (f *feed) merge(ctx context.Context, archives []*results.Archive, visit func(*results.Archive, *results.Trial)) (damage []error, err error) {
+func (f *feed) merge(ctx context.Context, archives []*results.Archive, visit visitor) (damage []error, err error) {
 	var tails, all []*tail
 	for _, a := range archives {
 		for _, name := range []string{results.JournalFile, results.AmendmentsFile} {
@@ -214,7 +232,7 @@ func (f *feed) merge(ctx context.Context, archives []*results.Archive, visit fun
 	}
 	for len(tails) > 0 && ctx.Err() == nil {
 		t := slices.MinFunc(tails, func(x, y *tail) int { return x.next.Time.Compare(y.next.Time) })
-		visit(t.archive, t.next)
+		visit(t.archive, t.next, path.Base(t.key) == results.JournalFile)
 		if !t.advance() {
 			tails = slices.DeleteFunc(tails, func(other *tail) bool { return other == t })
 		}

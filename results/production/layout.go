@@ -76,14 +76,50 @@ func newTraceTable(rows []traceRow) traceTable {
 		if r.Failed {
 			notes = append(notes, "[failed]")
 		}
+		took := spell.Latency(*cmp.Or(r.Millis, new(0.0)))
 		input := words.Clip(strings.Join(strings.Fields(r.Input), " "), 36)
-		t.Rows = append(t.Rows, doc.Cells(r.ID, r.Time.Local().Format(time.DateTime), r.Operation, spell.Duration(r.Millis), strings.Join(notes, ", "), input))
+		t.Rows = append(t.Rows, doc.Cells(r.ID, r.Time.Local().Format(time.DateTime), r.Operation, took, strings.Join(notes, ", "), input))
+	}
+	if slices.ContainsFunc(rows, func(r traceRow) bool { return len(r.Tags) > 0 }) {
+		t.Align, t.Header = t.Align+"l", append(t.Header, "tags")
+		for i, r := range rows {
+			t.Rows[i] = append(t.Rows[i], doc.Cell{Value: words.Clip(spellTags(r.Tags), 36)})
+		}
 	}
 	return traceTable{t, rows}
 }
 
+func spellTags(tags map[string]string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(tags)) {
+		pairs = append(pairs, name+"="+tags[name])
+	}
+	return strings.Join(pairs, ", ")
+}
+
+// traceHead says when and how a trace was served.
+func traceHead(t *results.Trial) doc.Lines {
+	head := doc.Lines{t.Operation() + " at " + t.Time.Local().Format(time.DateTime+" MST")}
+	if t.Millis > 0 {
+		head[0] += ", in " + spell.Latency(t.Millis)
+	}
+	if t.Conversation != "" {
+		head = append(head, "Conversation: "+t.Conversation)
+	}
+	if len(t.Tags) > 0 {
+		head = append(head, "Tags: "+spellTags(t.Tags))
+	}
+	return head
+}
+
 // WriteTrace prints one trace whole.
 func WriteTrace(w io.Writer, f report.Format, t *results.Trial) error {
+	if f == report.JSON {
+		return results.WriteJSON(w, struct {
+			*results.Trial
+			Millis *float64 `json:"ms"`
+		}{t, knownMillis(t)})
+	}
 	return report.Print(w, f, t, addTrace)
 }
 
@@ -93,7 +129,7 @@ func TraceHTML(t *results.Trial) template.HTML {
 }
 
 func addTrace(d *doc.Document, t *results.Trial) {
-	d.Add(doc.Title("Trace "+t.Episode), doc.Lines{fmt.Sprintf("%s at %s, in %s", t.Operation(), t.Time.Local().Format(time.DateTime+" MST"), spell.Duration(t.Millis))})
+	d.Add(doc.Title("Trace "+t.Episode), traceHead(t))
 	scores := doc.Table{Align: "lr", Header: []string{"score", ""}}
 	for _, scoring := range t.Scorings {
 		for _, s := range scoring.Scores {
@@ -222,9 +258,13 @@ func (t *Traffic) HTML() template.HTML {
 
 func addTraffic(d *doc.Document, t *Traffic) {
 	for _, s := range t.Series {
-		shown, name := s.Points[max(len(s.Points)-timeline.MaxPoints, 0):], s.Name+": "+s.Arm
-		if len(shown) < len(s.Points) {
-			name += fmt.Sprintf(" in the last %d of %s %ss (--until goes back)", len(shown), words.Count(len(s.Points)), t.Per)
+		name := s.Name + ": " + s.Arm
+		if s.Label != "" {
+			name += " (" + s.Label + ")"
+		}
+		shown := t.rows(s)
+		if len(s.Points)+len(s.Gaps) > timeline.MaxPoints {
+			name += fmt.Sprintf(" in the last %d of %s %ss (--until goes back)", timeline.MaxPoints, words.Count(len(s.Points)+len(s.Gaps)), t.Per)
 		}
 		// A point's id is its time, so it takes the place of the date.
 		rows := timeline.PointTable(shown)
@@ -237,6 +277,41 @@ func addTraffic(d *doc.Document, t *Traffic) {
 		d.Add(doc.Heading(name), timeline.Chart{Table: rows, Points: shown, Unit: t.Per})
 	}
 	if t.Since != "" {
-		d.Add(doc.Lines{"Traces from before " + t.Since + " are left out (--since goes back)."})
+		d.Add(doc.Lines{"Traces from before " + t.Since + " are left out of the charts (--since goes back)."})
 	}
+	if t.Versions != nil {
+		addVersions(d, t.Versions)
+	}
+}
+
+// rows lists a line's latest points and gaps, each with a link to its traces, and
+// a blank row for each stretch without any.
+func (t *Traffic) rows(s timeline.Line) (rows []timeline.Point) {
+	points := slices.Clone(s.Points)
+	for _, g := range s.Gaps {
+		points = append(points, timeline.Point{ID: g.ID, Date: g.Date, Blank: g.Why})
+	}
+	slices.SortStableFunc(points, func(x, y timeline.Point) int { return x.Date.Compare(y.Date) })
+	points = points[max(len(points)-timeline.MaxPoints, 0):]
+	length := map[string]time.Duration{"hour": time.Hour, "day": 24 * time.Hour}[t.Per]
+	for i, p := range points {
+		p.Slot = math.Round(float64(p.Date.Sub(points[0].Date)) / float64(length)) // a day may have 23 or 25 hours
+		p.Link = t.link(s, p.Date)
+		if i > 0 && p.Slot > rows[len(rows)-1].Slot+1 {
+			last := rows[len(rows)-1].Slot
+			rows = append(rows, timeline.Point{ID: "…", Slot: last + 1, Blank: "no traces for " + words.Plural(int(p.Slot-last-1), t.Per, t.Per+"s")})
+		}
+		rows = append(rows, p)
+	}
+	return rows
+}
+
+// link is the viewer's search for the traces behind a point.
+func (t *Traffic) link(s timeline.Line, start time.Time) string {
+	day := results.LocalDay(start)
+	query := url.Values{"operation": {s.Name}, "since": {day}, "until": {day}, "where": slices.Concat(t.where, s.Where)}
+	if t.Per == "hour" {
+		query.Set("hour", start.Format(time.RFC3339))
+	}
+	return "/traces?" + query.Encode()
 }

@@ -53,13 +53,22 @@ func coarse(v float64, bits int) float64 {
 }
 
 // eachText visits the strings of a JSON value.
-func eachText(v gjson.Result, depth int, visit func(string)) {
+func eachText(v gjson.Result, visit func(string)) {
+	eachLeaf(v, 0, func(leaf gjson.Result) {
+		if leaf.Type == gjson.String {
+			visit(leaf.Str)
+		}
+	})
+}
+
+// eachLeaf visits all of a JSON value that is no object or list.
+func eachLeaf(v gjson.Result, depth int, visit func(gjson.Result)) {
 	const deepest = 16 // each level parses its part again
-	if v.Type == gjson.String {
-		visit(v.Str)
-	} else if v.Type == gjson.JSON && depth < deepest {
+	if v.Type != gjson.JSON {
+		visit(v)
+	} else if depth < deepest {
 		v.ForEach(func(_, inner gjson.Result) bool {
-			eachText(inner, depth+1, visit)
+			eachLeaf(inner, depth+1, visit)
 			return true
 		})
 	}
@@ -87,7 +96,7 @@ func scriptOf(letter rune) int {
 // Latin letters turn up in every language's text, so another script needs only a tenth.
 func measureInputs(inputs []byte) (length int, script string) {
 	var letters [len(scriptNames)]int
-	eachText(gjson.ParseBytes(inputs), 0, func(text string) {
+	eachText(gjson.ParseBytes(inputs), func(text string) {
 		for _, r := range text {
 			length++
 			if unicode.IsLetter(r) {

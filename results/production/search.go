@@ -17,14 +17,21 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/match"
 )
 
-// A TraceFilter says which traces to take. Period and Operation must both hold.
+// A TraceFilter says which traces to take. Period, Hour, Operation, Where and Text must all hold.
 // Of the rest, any one that is set picks a trace; with none set, all are taken.
 type TraceFilter struct {
 	results.Period
 	// Operation is a name in any letter case.
 	Operation string
+	// Hour, if set, is the start of the one hour that counts.
+	Hour time.Time
+	// Where has conditions such as "version=2" or "language!=en" on what [fieldOf] finds.
+	Where []string
+	// Text is searched for in a trace's words and ids, whatever its letter case and Unicode form.
+	Text string
 	// Below is a limit for the lead score of each scorer on whose scale it lies.
 	Below *float64
 	// Scores are conditions such as "overall<3" or "tone.warmth>=4".
@@ -73,6 +80,7 @@ func (c condition) holds(scorer, dimension string, v float64) bool {
 type picker struct {
 	TraceFilter
 	conditions []condition
+	where      []match.Condition
 }
 
 func (f TraceFilter) fits(lead results.Dimension) bool {
@@ -84,8 +92,15 @@ func (f TraceFilter) picker(archives []*results.Archive) (*picker, error) {
 		return nil, fmt.Errorf("the rating %q: choose good, bad or any", f.Rating)
 	}
 	p, names, fits := &picker{TraceFilter: f}, map[string]bool{}, f.Below == nil
-	if len(archives) == 0 {
-		return p, nil
+	p.Text = match.Text(f.Text)
+	var err error
+	if p.where, err = match.Parse(f.Where); err != nil || len(archives) == 0 {
+		return p, err
+	}
+	for _, c := range p.where {
+		if err := checkField(archives, c.Field); err != nil {
+			return nil, err
+		}
 	}
 	for _, a := range archives {
 		for _, s := range a.Manifest.Arms[0].Scorers {
@@ -108,9 +123,19 @@ func (f TraceFilter) picker(archives []*results.Archive) (*picker, error) {
 	return p, nil
 }
 
+func (p *picker) admits(t *results.Trial) bool {
+	fails := func(c match.Condition) bool {
+		value, _ := fieldOf(t, c.Field)
+		return !c.Wants(value)
+	}
+	return (p.Operation == "" || strings.EqualFold(p.Operation, t.Operation())) &&
+		(p.Hour.IsZero() || !t.Time.Before(p.Hour) && t.Time.Sub(p.Hour) < time.Hour) &&
+		!slices.ContainsFunc(p.where, fails) && (p.Text == "" || mentions(t, p.Text))
+}
+
 func (p *picker) pick(t results.Trace) (Pick, bool) {
 	pick := Pick{Trace: t}
-	if p.Operation != "" && !strings.EqualFold(p.Operation, t.Operation()) {
+	if !p.admits(t.Trial) {
 		return pick, false
 	}
 	for _, i := range t.Guardrails {
@@ -163,7 +188,7 @@ func scoreLabel(scorer, dimension string) string {
 
 // Picks checks the filter, and streams the traces that it takes. What cannot be read is passed to skip.
 func (f TraceFilter) Picks(root string, skip func(error)) (iter.Seq[Pick], error) {
-	archives, _, err := results.TraceArchives(root, f.Period)
+	archives, _, err := results.TraceArchives(root, f.MayHoldTraces())
 	if err != nil {
 		return nil, err
 	}
@@ -189,15 +214,18 @@ type TracePage struct {
 
 // A traceRow is the little that a listing knows of a trace.
 type traceRow struct {
-	ID        string    `json:"id"`
-	Time      time.Time `json:"time"`
-	Day       string    `json:"day"`
-	Operation string    `json:"operation"`
+	ID           string            `json:"id"`
+	Time         time.Time         `json:"time"`
+	Day          string            `json:"day"`
+	Operation    string            `json:"operation"`
+	Conversation string            `json:"conversation,omitempty"`
+	Tags         map[string]string `json:"tags,omitempty"`
 	// Scores holds each scorer's lead score, by [scoreLabel].
 	Scores  map[string]float64 `json:"scores"`
 	Actions []results.Action   `json:"actions,omitempty"`
 	Failed  bool               `json:"failed,omitempty"`
-	Millis  float64            `json:"ms"`
+	// Millis is nil where the app did not report it.
+	Millis *float64 `json:"ms"`
 	// Input is the start of the inputs' text.
 	Input string   `json:"input"`
 	Why   []string `json:"why,omitempty"`
@@ -228,8 +256,8 @@ func SearchTraces(root string, f TraceFilter, from, limit int, skip func(error))
 
 func (p Pick) row() traceRow {
 	r := traceRow{
-		ID: p.Episode, Time: p.Time, Day: dayOf(p.Archive), Operation: p.Operation(), Scores: map[string]float64{},
-		Failed: p.Failure != "", Millis: p.Millis, Why: p.Why,
+		ID: p.Episode, Time: p.Time, Day: results.LocalDay(p.Time), Operation: p.Operation(), Scores: map[string]float64{},
+		Failed: p.Failure != "", Millis: knownMillis(p.Trial), Why: p.Why, Conversation: p.Conversation, Tags: p.Tags,
 	}
 	for _, i := range p.Guardrails {
 		if !slices.Contains(r.Actions, i.Action) {
@@ -244,7 +272,7 @@ func (p Pick) row() traceRow {
 		}
 	}
 	const longest = 160 // bytes
-	eachText(gjson.ParseBytes(p.Inputs), 0, func(text string) {
+	eachText(gjson.ParseBytes(p.Inputs), func(text string) {
 		if len(r.Input) < longest {
 			r.Input += strings.ToValidUTF8(text[:min(len(text), longest)], "") + " "
 		}
@@ -253,17 +281,24 @@ func (p Pick) row() traceRow {
 	return r
 }
 
+func knownMillis(t *results.Trial) *float64 {
+	if t.Millis == 0 {
+		return nil
+	}
+	return new(t.Millis)
+}
+
 // FindTrace returns the trace with an id, or the only one whose id begins so.
 func FindTrace(root string, p results.Period, id string, skip func(error)) (*results.Trial, error) {
 	var found *results.Trial
 	var matches int
-	for t, err := range results.ReadTraces(root, p) {
+	for t, err := range results.FindTraces(root, p, id) {
 		switch {
 		case err != nil:
 			skip(err)
 		case t.Episode == id:
 			return t.Trial, nil
-		case strings.HasPrefix(t.Episode, id):
+		default:
 			found, matches = t.Trial, matches+1
 		}
 	}

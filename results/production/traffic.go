@@ -1,4 +1,4 @@
-// Package production reads archives of traces: traffic over time, drift, and search.
+// Package production reads archives of traces: traffic over time, live A/B, drift, and search.
 package production
 
 import (
@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/internal/spell"
 	"github.com/exp/exp/results/internal/timeline"
+	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/stats"
 )
 
@@ -19,17 +21,24 @@ import (
 type Traffic struct {
 	// Per is "hour" or "day".
 	Per string `json:"per"`
-	// Since is the first day that was read, if older traces were left out unasked.
+	// Since is the first day that was drawn, if older traces were left out unasked.
 	Since string `json:"since,omitempty"`
 	// Series have an operation as their Name and a measure as their Arm.
 	Series []timeline.Line `json:"series"`
+	// Versions is set if the traces were split by a field.
+	*Versions
+
+	where []string
 }
 
 // A TrafficFilter says what to follow.
 type TrafficFilter struct {
-	// Period defaults to the last [timeline.MaxPoints] days that have traces.
+	// Period defaults to all time, of which the last [timeline.MaxPoints] days are drawn.
 	results.Period
 	Operation string
+	Where     []string
+	// By names the field whose values are the versions to compare.
+	By string
 	// Dimension replaces the lead score of each scorer.
 	Dimension string
 	// Per is "hour", "day", or "" for hours if they all fit.
@@ -55,6 +64,7 @@ const (
 
 type seriesKey struct {
 	operation     string
+	version       int // its place among those met, or -1
 	rank          int // 0 for scores
 	scorer, label string
 }
@@ -85,29 +95,40 @@ func (s series) at(key bucketKey, d results.Dimension, first time.Time) *bucket 
 
 // ReadTraffic follows each operation's scores, block rate, latency and cost. What cannot be read is passed to skip.
 func ReadTraffic(root string, f TrafficFilter, skip func(error)) (*Traffic, error) {
-	t := &Traffic{Per: strings.ToLower(f.Per), Series: []timeline.Line{}}
+	t := &Traffic{Per: strings.ToLower(f.Per), Series: []timeline.Line{}, where: f.Where}
 	if !slices.Contains([]string{"", "hour", "day"}, t.Per) {
 		return nil, fmt.Errorf("a trend goes per hour or per day, not per %q", f.Per)
 	}
-	archives, _, err := results.TraceArchives(root, f.Period)
+	archives, _, err := results.TraceArchives(root, f.MayHoldTraces())
 	if err != nil || len(archives) == 0 {
 		return t, err
 	}
 	if names := TraceDimensions(archives); f.Dimension != "" && !slices.Contains(names, f.Dimension) {
 		return nil, fmt.Errorf("no score is named %q; there are: %s", f.Dimension, strings.Join(names, ", "))
 	}
-	from := archives[len(archives)-1].Manifest.Started.AddDate(0, 0, 1-timeline.MaxPoints).Format(time.DateOnly)
-	if f.First == "" && dayOf(archives[0]) < from {
-		f.First, t.Since = from, from
+	if f.First == "" {
+		t.Since = firstDrawn(archives, f.Period)
 	}
-	picks, err := TraceFilter{Period: f.Period, Operation: f.Operation}.Picks(root, skip)
+	test := newSplit(f.By, f.Dimension)
+	if f.By == "" {
+		f.First = cmp.Or(f.First, t.Since)
+	} else if err := checkField(archives, f.By); err != nil {
+		return nil, err
+	}
+	picks, err := TraceFilter{Period: f.Period, Operation: f.Operation, Where: f.Where}.Picks(root, skip)
 	if err != nil {
 		return nil, err
 	}
 	all, first, last := map[seriesKey]series{}, int64(math.MaxInt64), int64(math.MinInt64)
 	for p := range picks {
-		hour := tallyTrace(all, p.Trace, f.Dimension)
-		first, last = min(first, hour), max(last, hour)
+		version, err := test.add(p.Trace)
+		if err != nil {
+			return nil, err
+		}
+		if t.Since == "" || results.LocalDay(p.Time) >= t.Since {
+			hour := tallyTrace(all, p.Trace, version, f.Dimension)
+			first, last = min(first, hour), max(last, hour)
+		}
 	}
 	if t.Per == "" {
 		t.Per = "day"
@@ -115,16 +136,48 @@ func ReadTraffic(root string, f TrafficFilter, skip func(error)) (*Traffic, erro
 			t.Per = "hour"
 		}
 	}
+	t.addLines(all, test)
+	t.Versions = test.compare()
+	return t, nil
+}
+
+// firstDrawn is the first of the last days that a chart holds, or "" if no trace is older.
+func firstDrawn(archives []*results.Archive, p results.Period) string {
+	var oldest, from string
+	for _, a := range slices.Backward(archives) {
+		if from != "" && dayOf(a) < (results.Period{First: from}).MayHoldTraces().First {
+			return from
+		}
+		days, _ := a.TraceDays() // what cannot be read is reported with the traces
+		for _, day := range days {
+			if at, err := time.Parse(time.DateOnly, day); err == nil && p.Holds(day) {
+				oldest, from = min(cmp.Or(oldest, day), day), max(from, at.AddDate(0, 0, 1-timeline.MaxPoints).Format(time.DateOnly))
+			}
+		}
+	}
+	if oldest >= from {
+		return ""
+	}
+	return from
+}
+
+func (t *Traffic) addLines(all map[seriesKey]series, test *split) {
 	for _, key := range slices.SortedFunc(maps.Keys(all), func(x, y seriesKey) int {
-		return cmp.Or(cmp.Compare(x.operation, y.operation), cmp.Compare(x.rank, y.rank), cmp.Compare(x.label, y.label))
+		return cmp.Or(cmp.Compare(x.operation, y.operation), cmp.Compare(x.rank, y.rank), cmp.Compare(x.label, y.label), test.order(x.version, y.version))
 	}) {
-		line := timeline.Line{Name: key.operation, Arm: key.label, Points: all[key].points(key.scorer, t.Per)}
+		line := timeline.Line{Name: key.operation, Arm: key.label}
+		if key.version >= 0 {
+			line.Label, line.Where = test.label(key.version), []string{test.by + "=" + test.versions[key.version].name}
+		} else if test.by != "" {
+			line.Label, line.Where = "no "+test.by, []string{test.by + "="}
+		}
+		traffic := all[seriesKey{operation: key.operation, version: key.version, rank: 1 + blockedMeasure, label: trafficMeasures[blockedMeasure].Name}]
+		line.Points, line.Gaps = all[key].points(key.scorer, t.Per, traffic)
 		seen := slices.ContainsFunc(line.Points, func(p timeline.Point) bool { return p.Mean > 0 })
-		if optional := key.rank-1 == failedMeasure || key.rank-1 == scoringCostMeasure; len(line.Points) > 0 && (seen || !optional) {
+		if optional := key.rank-1 == failedMeasure || key.rank-1 == scoringCostMeasure; key.rank == 0 || len(line.Points) > 0 && (seen || !optional) {
 			t.Series = append(t.Series, line)
 		}
 	}
-	return t, nil
 }
 
 // TraceDimensions names what the archives' scorers give.
@@ -141,11 +194,11 @@ func TraceDimensions(archives []*results.Archive) []string {
 }
 
 // tallyTrace adds a trace to the buckets of its hour, and returns that hour.
-func tallyTrace(all map[seriesKey]series, t results.Trace, dimension string) int64 {
+func tallyTrace(all map[seriesKey]series, t results.Trace, version int, dimension string) int64 {
 	at := t.Time.Local()
 	hour := at.Unix() - int64(at.Minute()*60+at.Second())
 	add := func(key seriesKey, b bucketKey, d results.Dimension, v float64) {
-		key.operation, b.start = t.Operation(), hour
+		key.operation, key.version, b.start = t.Operation(), version, hour
 		if all[key] == nil {
 			all[key] = series{}
 		}
@@ -220,12 +273,28 @@ func (s series) regroup(per string) series {
 	return joined
 }
 
-func (s series) points(scorer, per string) (points []timeline.Point) {
+// points gives a level for each hour or day that has one, and a gap for each later one in which traffic has traces.
+func (s series) points(scorer, per string, traffic series) (points []timeline.Point, gaps []timeline.Gap) {
 	s = s.regroup(per)
 	layout := time.DateOnly
 	if per == "hour" {
 		layout += " 15:04"
 	}
+	why := map[int64]string{}
+	began := int64(math.MaxInt64)
+	for key := range s {
+		began = min(began, key.start)
+	}
+	for key, b := range traffic.regroup(per) {
+		if key.start < began || scorer == results.Feedback { // the scorer may be new, and nobody has to rate
+			continue
+		}
+		why[key.start] = "no score for " + words.Plural(b.counts[0]+b.counts[1], "trace", "traces")
+		if scorer == "" {
+			why[key.start] = "unknown"
+		}
+	}
+	points = []timeline.Point{}
 	for _, key := range slices.SortedFunc(maps.Keys(s), func(x, y bucketKey) int {
 		return cmp.Or(cmp.Compare(x.start, y.start), s[x].first.Compare(s[y].first), cmp.Compare(x.fingerprint, y.fingerprint))
 	}) {
@@ -236,17 +305,29 @@ func (s series) points(scorer, per string) (points []timeline.Point) {
 		}
 		level := b.dimension.Summarise(values, &results.Scorer{Name: scorer, Fingerprint: key.fingerprint}, stats.Options{Step: b.dimension.Step})
 		if level == nil {
+			if len(values) == 1 {
+				why[key.start] = spell.Number(values[0]) + ", from one trace"
+			} else if scorer != "" {
+				why[key.start] = "the scorer failed on " + words.Plural(b.missing, "trace", "traces")
+			}
 			continue
 		}
 		if scorer == "" {
 			level.Low = max(level.Low, 0)
 		}
 		start := time.Unix(key.start, 0)
-		p := timeline.Point{ID: start.Format(layout), Date: start, Level: *level, Status: results.Complete, Judge: key.served, Missing: b.missing, Traces: true}
+		p := timeline.Point{ID: start.Format(layout), Date: start, Level: *level, Status: results.Complete, Judge: key.served, Missing: b.missing}
 		if len(points) > 0 {
 			p.Break = p.BreakFrom(points[len(points)-1])
 		}
 		points = append(points, p)
 	}
-	return points
+	for _, p := range points {
+		delete(why, p.Date.Unix())
+	}
+	for _, unix := range slices.Sorted(maps.Keys(why)) {
+		start := time.Unix(unix, 0)
+		gaps = append(gaps, timeline.Gap{ID: start.Format(layout), Date: start, Why: why[unix]})
+	}
+	return points, gaps
 }

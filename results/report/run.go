@@ -176,8 +176,12 @@ func addArms(d *doc.Document, r *results.Report) {
 	t := doc.Table{Align: "lrrrrrrrl", Header: []string{"arm", "planned", "scored", "failed", "unscored", "tokens", "cost", "latency", ""}}
 	for _, a := range r.Arms {
 		if a.Phase == "" && a.Planned > 0 {
+			latency := spell.Duration(a.Millis)
+			if r.Kind == results.Traces {
+				latency = spell.Latency(a.Millis)
+			}
 			t.Rows = append(t.Rows, doc.Cells(a.Name, words.Count(a.Planned), words.Count(a.Scored), words.Count(a.Failed), words.Count(a.Unscored),
-				words.Count(a.Usage.InputTokens+a.Usage.OutputTokens), spell.Cost(a.Usage.Cost), spell.Duration(a.Millis), describe(r, a)))
+				words.Count(a.Usage.InputTokens+a.Usage.OutputTokens), spell.Cost(a.Usage.Cost), latency, describe(r, a)))
 		}
 	}
 	if len(t.Rows) > 0 {
@@ -228,7 +232,7 @@ func addFooter(d *doc.Document, r *results.Report) {
 	if r.Archive != "" {
 		end = append(end, "Archive: "+r.Archive)
 	}
-	if r.Status == results.Incomplete {
+	if r.Status == results.Incomplete && r.Kind != results.Traces {
 		resume := "To finish: exp resume " + r.Ref()
 		if r.OverBudget {
 			resume += " --max-cost USD (a higher cap for the whole run)"

@@ -21,6 +21,7 @@ import (
 type search struct {
 	results.Period
 	Form    url.Values
+	Where   []string
 	Skipped []error
 	Problem error
 	Body    template.HTML
@@ -47,6 +48,11 @@ func (s *server) search(r *http.Request) (*search, error) {
 		}
 	}
 	q := &search{Form: r.URL.Query()}
+	for _, condition := range q.Form["where"] {
+		if strings.TrimSpace(condition) != "" {
+			q.Where = append(q.Where, condition)
+		}
+	}
 	var since, until results.Period
 	for name, p := range map[string]*results.Period{"since": &since, "until": &until} {
 		if text := cmp.Or(q.Form.Get(name), q.Form.Get("day")); text != "" {
@@ -65,11 +71,12 @@ func (s *server) production(r *http.Request) (page.Page, error) {
 		return page.Page{}, err
 	}
 	f := production.TrafficFilter{Period: q.Period, Operation: q.Form.Get("operation"), Dimension: q.Form.Get("dimension"), Per: q.Form.Get("per")}
+	f.Where, f.By = q.Where, strings.TrimSpace(q.Form.Get("by"))
 	var traffic *production.Traffic
 	if traffic, q.Problem = production.ReadTraffic(s.dir, f, q.skip); q.Problem == nil {
 		q.Body = traffic.HTML()
 	}
-	archives, _, err := results.TraceArchives(s.dir, q.Period)
+	archives, _, err := results.TraceArchives(s.dir, q.MayHoldTraces())
 	if err != nil {
 		return page.Page{}, err
 	}
@@ -87,6 +94,12 @@ func (s *server) traces(r *http.Request) (page.Page, error) {
 	}
 	show := q.Form.Get("show")
 	f := production.TraceFilter{Period: q.Period, Operation: q.Form.Get("operation"), Blocked: show == "blocked", Bad: show == "bad"}
+	f.Where, f.Text = q.Where, q.Form.Get("search")
+	if hour := q.Form.Get("hour"); hour != "" {
+		if f.Hour, err = time.Parse(time.RFC3339, hour); err != nil {
+			return page.Page{}, fmt.Errorf("%q is not the start of an hour", hour)
+		}
+	}
 	if rating, ok := strings.CutPrefix(show, "rated "); ok {
 		f.Rating = rating
 	}
@@ -102,8 +115,9 @@ func (s *server) traces(r *http.Request) (page.Page, error) {
 		*search
 		Shows        []string
 		Total        int
+		Hour         time.Time
 		Newer, Older string
-	}{search: q, Shows: []string{"all", "bad", "blocked", "rated bad", "rated good"}}
+	}{search: q, Hour: f.Hour.Local(), Shows: []string{"all", "bad", "blocked", "rated bad", "rated good"}}
 	var found *production.TracePage
 	if found, q.Problem = production.SearchTraces(s.dir, f, from, perPage, q.skip); q.Problem == nil && found.Total > 0 {
 		q.Body, data.Total = found.HTML(), found.Total

@@ -3,21 +3,15 @@ package dataset
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results/match"
 )
 
 // fold gives all spellings of a field or column name one form.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || unicode.IsSpace(r) {
-			return '_'
-		}
-		return unicode.ToLower(r)
-	}, strings.TrimSpace(name))
-}
+func fold(name string) string { return match.Name(name) }
 
 // find returns the key and raw value of an object's member, preferring the
 // exact name, or an array's element by index. The value is empty if there is none.

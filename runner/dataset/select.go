@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/exp/exp/results/match"
 )
 
 // Pick returns a view of the episodes at the indexes, in that order.
@@ -37,9 +37,7 @@ func (s *Set) Shuffle(seed uint64) *Set {
 
 // filter is the values wanted and barred of one field, and those met so far.
 type filter struct {
-	field  string
-	wanted []string
-	barred []string
+	match.Condition
 	known  bool // some episode has the field
 	values seen
 }
@@ -51,63 +49,34 @@ type Conditions []*filter
 func (c Conditions) Fields() []string {
 	var fields []string
 	for _, f := range c {
-		fields = append(fields, f.field)
+		fields = append(fields, f.Field)
 	}
 	return fields
 }
 
 // Match reports whether the row meets the conditions.
 func (c Conditions) Match(row Row) bool {
-	return !slices.ContainsFunc(c, func(f *filter) bool { return !f.wants(row.Get(f.field)) })
+	return !slices.ContainsFunc(c, func(f *filter) bool { return !f.Wants(row.Get(f.Field)) })
 }
 
 // ParseConditions reads conditions of the form FIELD=VALUE or FIELD!=VALUE.
 func ParseConditions(conditions []string) (Conditions, error) {
+	parsed, err := match.Parse(conditions)
 	var filters Conditions
-	for _, condition := range conditions {
-		field, value, ok := strings.Cut(condition, "=")
-		field, negated := strings.CutSuffix(field, "!")
-		if !ok || blank(field) {
-			return nil, fmt.Errorf("the condition %q must have the form FIELD=VALUE or FIELD!=VALUE", condition)
-		}
-		i := slices.IndexFunc(filters, func(f *filter) bool { return fold(f.field) == fold(field) })
-		if i < 0 {
-			i, filters = len(filters), append(filters, &filter{field: strings.TrimSpace(field)})
-		}
-		f := filters[i]
-		if negated {
-			f.barred = append(f.barred, plainValue(value))
-		} else {
-			f.wanted = append(f.wanted, plainValue(value))
-		}
+	for _, c := range parsed {
+		filters = append(filters, &filter{Condition: c})
 	}
-	return filters, nil
+	return filters, err
 }
 
 func (f *filter) matches(e Episode) bool {
-	raw, value := lookup(e.record, f.field), ""
+	raw, value := lookup(e.record, f.Field), ""
 	if present(raw) {
 		value = strings.TrimSpace(textOf(raw))
 	}
 	f.known = f.known || raw != ""
 	f.values.add(value)
-	return f.wants(value)
-}
-
-func (f *filter) wants(value string) bool {
-	value = plainValue(value)
-	same := func(other string) bool { return strings.EqualFold(other, value) }
-	return (f.wanted == nil || slices.ContainsFunc(f.wanted, same)) && !slices.ContainsFunc(f.barred, same)
-}
-
-// plainValue gives one form to what looks the same: composed and full-width letters, kinds
-// of space, and a whole number as pandas writes it.
-func plainValue(value string) string {
-	value = strings.Join(strings.Fields(norm.NFKC.String(value)), " ")
-	if whole, ok := strings.CutSuffix(value, ".0"); ok && strings.Trim(whole, "-0123456789") == "" {
-		return cmp.Or(whole, value)
-	}
-	return value
+	return f.Wants(value)
 }
 
 // Where returns a view of the episodes that meet conditions of the form
@@ -139,9 +108,9 @@ func (s *Set) Where(conditions []string) (*Set, error) {
 	var values []string
 	for _, f := range filters {
 		if !f.known {
-			return nil, s.unknownField(f.field)
+			return nil, s.unknownField(f.Field)
 		}
-		values = append(values, fmt.Sprintf("values of %q seen: %s", f.field, list(f.values)))
+		values = append(values, fmt.Sprintf("values of %q seen: %s", f.Field, list(f.values)))
 	}
 	if len(kept) == 0 {
 		return nil, fmt.Errorf("%s: no episode matches %s; %s", s.name, list(conditions), strings.Join(values, "; "))
@@ -221,7 +190,7 @@ func (s *Set) unknownField(field string) error {
 // Meets is [Conditions.Match] for an episode on its own.
 func (e Episode) Meets(c Conditions) bool {
 	return !slices.ContainsFunc(c, func(f *filter) bool {
-		value, _ := e.Text(f.field) // a missing field equals the empty value
-		return !f.wants(strings.TrimSpace(value))
+		value, _ := e.Text(f.Field) // a missing field equals the empty value
+		return !f.Wants(strings.TrimSpace(value))
 	})
 }

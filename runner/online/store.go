@@ -45,7 +45,7 @@ func (s *Service) stored(t *results.Trial, answered bool) {
 
 func (s *Service) amend(t *results.Trial, scoring results.Scoring) error {
 	amendment := results.Amendment(t.Episode, s.options.Now(), scoring)
-	amendment.Groups = t.Groups // so that a check for drift need not find the trace
+	amendment.Groups, amendment.Began = t.Groups, t.Time // so that a check for drift need not find the trace
 	if err := s.writer.Amend(amendment); err != nil {
 		s.warn("a score could not be stored", err)
 		return err

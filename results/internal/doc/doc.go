@@ -67,6 +67,9 @@ func Cells(values ...string) []Cell {
 // A Passage is text whose line breaks matter, such as an output.
 type Passage string
 
+// A Patch is the lines of a diff, which a page colours.
+type Patch struct{ Passage }
+
 // WarnEarly moves the warnings up to the first lead. A terminal is read from
 // the bottom, and a page from the top.
 func (d Document) WarnEarly() Document {

@@ -104,10 +104,14 @@ func (t Table) HTMLWith(m *Markup, fill func(row, column int) bool) {
 	m.Put(`</tbody></table></div>`)
 }
 
-func (p Passage) HTML(m *Markup) {
+func (p Passage) HTML(m *Markup) { m.passage(p, nil) }
+func (p Patch) HTML(m *Markup)   { m.passage(p.Passage, map[byte]string{'+': "up", '-': "down"}) }
+
+// passage gives each line the class of its first byte.
+func (m *Markup) passage(p Passage, classes map[byte]string) {
 	m.Put(`<pre class="card text">`)
 	for line := range strings.Lines(string(p)) {
-		m.Put("<span class=\"%s\">%s</span>\n", map[byte]string{'+': "up", '-': "down"}[line[0]], strings.TrimSuffix(line, "\n"))
+		m.Put("<span class=\"%s\">%s</span>\n", classes[line[0]], strings.TrimSuffix(line, "\n"))
 	}
 	m.Put(`</pre>`)
 }

@@ -101,7 +101,7 @@ func addEdits(d *doc.Document, edits []results.Edit) {
 		if n := len(e.Lines) - mostLines; n > 0 {
 			fmt.Fprintf(&text, "… and %s, which --format json has", words.Plural(n, "more line", "more lines"))
 		}
-		d.Add(short, doc.Passage(text.String()))
+		d.Add(short, doc.Patch{Passage: doc.Passage(text.String())})
 		short = nil
 	}
 	if len(short) > 0 {
@@ -167,7 +167,7 @@ func callTable(calls []results.Call) doc.Table {
 			notes = append(notes, "turned down: "+c.Rejected)
 		}
 		t.Rows = append(t.Rows, doc.Cells(strings.TrimSpace(c.Role+" "+c.Step), c.Model,
-			words.Count(c.Tokens.In()), words.Count(c.Tokens.Out()), spell.Duration(c.Millis), spell.Cost(c.Cost), strings.Join(notes, "; ")))
+			words.Count(c.Tokens.In()), words.Count(c.Tokens.Out()), spell.Latency(c.Millis), spell.Cost(c.Cost), strings.Join(notes, "; ")))
 	}
 	return t
 }

@@ -46,6 +46,17 @@ func Duration(millis float64) string {
 	return d.Round(100 * time.Millisecond).String()
 }
 
+// Latency is [Duration] for a time that may not have been reported, which 0 stands for.
+func Latency(millis float64) string {
+	switch {
+	case millis == 0:
+		return "unknown"
+	case millis < 1:
+		return "<1ms"
+	}
+	return Duration(millis)
+}
+
 // Value spells a score, as a percentage on the pass/fail scale.
 func Value(s results.Scale, v float64) string {
 	if s == results.PassFail {
