@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -53,6 +54,10 @@ func trendTraces(c *cli.Context) error {
 		return t, nil, err
 	}
 	return readMany(c, read, func(f report.Format, t *production.Traffic) (bool, error) {
-		return len(t.Series) == 0, t.Write(os.Stdout, f)
+		narrowed := c.IsSet("where") || c.IsSet("operation")
+		if len(t.Series) == 0 && narrowed {
+			fmt.Fprintln(os.Stderr, "exp: no trace matches; exp traces lists them with their operations and tags")
+		}
+		return len(t.Series) == 0 && !narrowed, t.Write(os.Stdout, f)
 	})
 }

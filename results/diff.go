@@ -101,12 +101,15 @@ type DiffOptions struct {
 
 // Diff is [Diff] with the options.
 func (o DiffOptions) Diff(before, after *Archive) (*Difference, error) {
+	before, after = before.qualified(), after.qualified()
 	t := NewTally(&after.Manifest)
 	if err := after.addSide(t); err != nil {
 		return nil, err
 	}
 	return diffTally(before, after, t, o)
 }
+
+const conversationPrefix = "conversation "
 
 // addSide tallies one side of a diff. Traces come with their later scores, and
 // those of a conversation, being related, are repeats of one episode.
@@ -117,12 +120,39 @@ func (a *Archive) addSide(t *Tally) error {
 	turns := map[string]int{}
 	return a.eachTrace(func(trace *Trial) error {
 		if trace.Conversation != "" {
-			trace.Episode = "conversation " + trace.Conversation
+			trace.Episode = conversationPrefix + trace.Conversation
 			turns[trace.Episode]++
 			trace.Repeat = turns[trace.Episode]
 		}
+		for _, s := range trace.Scorings {
+			for i, score := range s.Scores {
+				if name := s.Scorer + "." + score.Dimension; t.arms[TraceArm].column(name) >= 0 {
+					s.Scores[i].Dimension = name
+				}
+			}
+		}
 		return t.Add(trace)
 	})
+}
+
+// qualified puts a monitor's name before each of its dimensions that an earlier one has too, such as overall.
+func (a *Archive) qualified() *Archive {
+	if a.Manifest.Kind != Traces || a.Manifest.Arm(TraceArm) == nil {
+		return a
+	}
+	named, arm, taken := *a, *a.Manifest.Arm(TraceArm), map[string]bool{}
+	arm.Scorers = slices.Clone(arm.Scorers)
+	for i, s := range arm.Scorers {
+		arm.Scorers[i].Dimensions = slices.Clone(s.Dimensions)
+		for j, d := range s.Dimensions {
+			if taken[d.Name] {
+				arm.Scorers[i].Dimensions[j].Name = s.Name + "." + d.Name
+			}
+			taken[d.Name] = true
+		}
+	}
+	named.Manifest.Arms = []Arm{arm}
+	return &named
 }
 
 // diffTally is [Diff] for a second run whose tally is at hand. Of that run's
@@ -144,6 +174,9 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 	same, err := sameEpisodes(a.Archive, b.Archive)
 	if err != nil {
 		return nil, err
+	}
+	for _, id := range baseline.conversations() { // one that went on past midnight is in both
+		same[id] = id
 	}
 	d := &Difference{
 		ID: a.Manifest.ID + ".." + b.Manifest.ID, Status: Complete, Before: a.side(), After: b.side(),
@@ -169,6 +202,13 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 		w.add("These are two stretches of traffic, so a difference may be the users'. To compare versions side by side: exp trend traces --by TAG")
 	}
 	return d, nil
+}
+
+func (t *Tally) conversations() []string {
+	if t.Manifest.Kind != Traces {
+		return nil
+	}
+	return slices.DeleteFunc(t.EpisodeIDs([]string{TraceArm}), func(id string) bool { return !strings.HasPrefix(id, conversationPrefix) })
 }
 
 // keep narrows a tally to some episodes and gives them new groups. With nil it does nothing.

@@ -181,10 +181,11 @@ func TestADiffOfTracesSeesLaterScoresAndCountsConversations(t *testing.T) {
 	root, judge := t.TempDir(), Scorer{Name: "judge", Dimensions: []Dimension{{Name: Overall, Scale: Scale{Min: 1, Max: 5, Step: 1}}}}
 	for day := range 2 {
 		now := time.Date(2027, 1, 2+day, 9, 0, 0, 0, time.UTC)
-		w := &TraceWriter{Root: root, Now: func() time.Time { return now }, Scorers: []Scorer{judge}}
+		w := &TraceWriter{Root: root, Now: func() time.Time { return now }, Scorers: []Scorer{judge, {Name: "second", Fingerprint: "2", Dimensions: judge.Dimensions}}}
 		for i := range 60 {
 			trace := traceAt(fmt.Sprint(day, "-", i), now)
 			trace.Conversation = fmt.Sprint(day, "-", i/3)
+			trace.Scorings = []Scoring{{Scorer: "second", Fingerprint: "2", Scores: []Score{{Dimension: Overall, Value: 3}}}}
 			noError(t, w.Append(trace), w.Amend(Amendment(trace.Episode, now, Scoring{Scorer: "judge", Scores: []Score{{Dimension: Overall, Value: float64(2 + day + i%2)}}})))
 		}
 		noError(t, w.Close())
@@ -194,7 +195,7 @@ func TestADiffOfTracesSeesLaterScoresAndCountsConversations(t *testing.T) {
 	for _, order := range [][2]int{{0, 1}, {1, 0}} {
 		d, err := Diff(archives[order[0]], archives[order[1]])
 		noError(t, err)
-		if d.Overall == nil || d.Overall.Delta != float64(order[1]-order[0]) || d.NBefore != 20 || strings.Contains(fmt.Sprint(d.Warnings), "unscored") {
+		if d.Overall == nil || d.Overall.Delta != float64(order[1]-order[0]) || d.NBefore != 20 || d.Dimensions[0].Name != "second.overall" || strings.Contains(fmt.Sprint(d.Warnings), "unscored") {
 			t.Errorf("%+v, %q", d.Overall, d.Warnings)
 		}
 	}

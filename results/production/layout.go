@@ -248,12 +248,15 @@ func (d *Drift) Message() (m alert.Message, urgent bool) {
 
 // Write draws production over time.
 func (t *Traffic) Write(w io.Writer, f report.Format) error {
-	return report.Print(w, f, t, addTraffic)
+	return report.Print(w, f, t, func(d *doc.Document, t *Traffic) {
+		addTraffic(d, t)
+		addVersions(d, t.Versions)
+	})
 }
 
-// HTML is [Traffic.Write] as part of a page, with a chart for each series.
+// HTML is [Traffic.Write] as part of a page, with a chart for each series. A page is read from the top, so any verdict comes first.
 func (t *Traffic) HTML() template.HTML {
-	return doc.Of(t, addTraffic).HTML()
+	return append(doc.Of(t.Versions, addVersions), doc.Of(t, addTraffic)...).HTML()
 }
 
 func addTraffic(d *doc.Document, t *Traffic) {
@@ -279,9 +282,6 @@ func addTraffic(d *doc.Document, t *Traffic) {
 	if t.Since != "" {
 		d.Add(doc.Lines{"Traces from before " + t.Since + " are left out of the charts (--since goes back)."})
 	}
-	if t.Versions != nil {
-		addVersions(d, t.Versions)
-	}
 }
 
 // rows lists a line's latest points and gaps, each with a link to its traces, and
@@ -294,12 +294,16 @@ func (t *Traffic) rows(s timeline.Line) (rows []timeline.Point) {
 	slices.SortStableFunc(points, func(x, y timeline.Point) int { return x.Date.Compare(y.Date) })
 	points = points[max(len(points)-timeline.MaxPoints, 0):]
 	length := map[string]time.Duration{"hour": time.Hour, "day": 24 * time.Hour}[t.Per]
+	nothing := "no traces for "
+	if s.Arm == results.Feedback {
+		nothing = "no ratings for "
+	}
 	for i, p := range points {
 		p.Slot = math.Round(float64(p.Date.Sub(points[0].Date)) / float64(length)) // a day may have 23 or 25 hours
 		p.Link = t.link(s, p.Date)
 		if i > 0 && p.Slot > rows[len(rows)-1].Slot+1 {
 			last := rows[len(rows)-1].Slot
-			rows = append(rows, timeline.Point{ID: "…", Slot: last + 1, Blank: "no traces for " + words.Plural(int(p.Slot-last-1), t.Per, t.Per+"s")})
+			rows = append(rows, timeline.Point{ID: "…", Slot: last + 1, Blank: nothing + words.Plural(int(p.Slot-last-1), t.Per, t.Per+"s")})
 		}
 		rows = append(rows, p)
 	}

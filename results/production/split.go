@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"time"
 
@@ -26,6 +27,8 @@ type split struct {
 type version struct {
 	name  string
 	first time.Time
+	// rank is its place by age.
+	rank int
 }
 
 // An operation has a cell in each of its conversations for each of its measures.
@@ -86,7 +89,32 @@ func (s *split) order(x, y int) int {
 	if x < 0 || y < 0 {
 		return y - x
 	}
-	return cmp.Or(s.versions[x].first.Compare(s.versions[y].first), cmp.Compare(s.versions[x].name, s.versions[y].name))
+	return s.versions[x].rank - s.versions[y].rank
+}
+
+// rank orders the versions by their first traces. Which of v1 and v2 got the first
+// trace of a day is luck, so there the lower number is the older.
+func (s *split) rank() {
+	var list []*version
+	for i := range s.versions {
+		list = append(list, &s.versions[i])
+	}
+	slices.SortFunc(list, func(x, y *version) int { return cmp.Or(x.first.Compare(y.first), cmp.Compare(x.name, y.name)) })
+	number := regexp.MustCompile(`\d+`)
+	padded := func(name string) string {
+		return number.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+	}
+	older := func(x, y *version) bool {
+		return x.first.Sub(y.first) < 24*time.Hour && number.ReplaceAllString(x.name, "") == number.ReplaceAllString(y.name, "") && padded(x.name) < padded(y.name)
+	}
+	for i := range list {
+		for j := i; j > 0 && older(list[j], list[j-1]); j-- {
+			list[j], list[j-1] = list[j-1], list[j]
+		}
+	}
+	for i, v := range list {
+		v.rank = i
+	}
 }
 
 // add counts a trace, and returns the place of its version, or -1 if it has none.
@@ -133,7 +161,7 @@ func (s *split) versionOf(t *results.Trial) (int, error) {
 			return -1, nil
 		}
 		if v, met = s.places[folded]; !met {
-			v, s.versions = len(s.versions), append(s.versions, version{match.Value(value), t.Time})
+			v, s.versions = len(s.versions), append(s.versions, version{name: match.Value(value), first: t.Time})
 		}
 		s.places[value], s.places[folded] = v, v
 	}
@@ -141,7 +169,7 @@ func (s *split) versionOf(t *results.Trial) (int, error) {
 		return -1, fmt.Errorf("%q has over %d values, so it names no versions", s.by, most)
 	}
 	if t.Time.Before(s.versions[v].first) {
-		s.versions[v] = version{match.Value(value), t.Time}
+		s.versions[v] = version{name: match.Value(value), first: t.Time}
 	}
 	return v, nil
 }

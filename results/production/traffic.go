@@ -136,8 +136,8 @@ func ReadTraffic(root string, f TrafficFilter, skip func(error)) (*Traffic, erro
 			t.Per = "hour"
 		}
 	}
+	t.Versions = test.compare() // which ranks the versions
 	t.addLines(all, test)
-	t.Versions = test.compare()
 	return t, nil
 }
 

@@ -71,6 +71,7 @@ func (s *split) compare() *Versions {
 		return nil
 	}
 	v := &Versions{By: s.by, Comparisons: []*comparison{}, Warnings: []string{}}
+	s.rank()
 	var mixed int
 	for _, name := range slices.Sorted(maps.Keys(s.operations)) {
 		op, lists := s.operations[name], make([][]*conversation, len(s.versions))

@@ -13,6 +13,9 @@ import (
 )
 
 func addVersions(d *doc.Document, v *Versions) {
+	if v == nil {
+		return
+	}
 	d.Warn(v.Warnings)
 	for _, c := range v.Comparisons {
 		d.Add(doc.Heading(fmt.Sprintf("%s: %s %s against %s", c.Operation, v.By, c.B.Version, c.A.Version)), c.notes())

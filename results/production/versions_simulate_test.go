@@ -124,7 +124,7 @@ func TestDailyLooksKeepTheErrorRateAndFindAGain(t *testing.T) {
 		{name: "gain 0.2", gain: 0.2},
 		{name: "gain 0.5", gain: 0.5},
 	} {
-		counts := map[int]int{5: 100, 50: 10}
+		counts := map[int]int{5: 100, 50: 20}
 		if *liveMonths > 0 {
 			counts = map[int]int{5: *liveMonths, 50: *liveMonths, 500: *liveMonths / 5}
 		}
@@ -145,7 +145,7 @@ func TestDailyLooksKeepTheErrorRateAndFindAGain(t *testing.T) {
 				}
 				slices.Sort(days)
 				t.Logf("of %d months, %d had a false verdict and %d found the gain; median day %v", months, verdicts, len(days), days[len(days)/2:min(len(days)/2+1, len(days))])
-				if verdicts > (months+19)/20 || m.gain >= 0.5 && perDay >= 50 && len(days) < months*9/10 {
+				if verdicts > months/20 || m.gain >= 0.5 && perDay >= 50 && len(days) < months*9/10 {
 					t.Error("too many false verdicts, or too few true ones")
 				}
 			})

@@ -53,6 +53,11 @@ func TestVerdictsBetweenVersions(t *testing.T) {
 				t.Calls[0].Cost, t.Tags["version"] = new(0.002), "ｖ2 "
 			}
 		}, []string{"v2 is better than v1 on quality.overall, and worse on cost"}},
+		"the newer got the first trace": {func(i int, t *results.Trial) {
+			if gain(t, 1); i == 0 {
+				set(t, "v2", 4)
+			}
+		}, []string{"v2 is better than v1"}},
 		"one after the other": {func(i int, t *results.Trial) { set(t, fmt.Sprint("v", 1+2*i/n), float64(2+2*i/n)) }, []string{"did not run side by side", "+1.00"}},
 		"by turns":            {func(i int, t *results.Trial) { set(t, fmt.Sprint("v", 1+i/60%2), float64(2+i/60%2)) }, []string{"did not run side by side"}},
 		"drift outside the overlap": {func(i int, t *results.Trial) {
@@ -126,7 +131,7 @@ func TestTracesAreFoundByFieldsAndText(t *testing.T) {
 		"version=v1": "t-a", "Version != ｖ1": "t-b", "version=2.0": "t-b", "version=v1&version=2": "t-b t-a", "inputs.version=x": "t-b",
 		"conversation=C7": "t-a", "conversation=": "t-b", "operation=answer&user-name=ZOE\u0308": "t-a", "order.ids.0=4711": "t-a",
 		"straße ist gesperrt": "t-a", "zoe\u0308": "t-a", "パスワード": "t-b", "4711": "t-a", "reset_pass": "t-b", "T-B": "t-b", "order": "",
-		"verison!=v1": `no trace has a tag or field "verison"; there are: operation, version, User Name, order, q, version`,
+		"versio!=v1": `no trace has a tag or field "versio"; there are: operation, version, User Name, order, q, version`,
 	} {
 		f := TraceFilter{Text: query}
 		if strings.Contains(query, "=") {
