@@ -193,7 +193,7 @@ func (j *job) bindArm(a Arm, binder roles.Binder) (*arm, error) {
 	}
 	taken := map[string]bool{}
 	for _, s := range a.allScorers() {
-		b, err := s.Bind(binder.WithStandby(j.models, s.StandbyRoles()))
+		b, err := s.In(j.inputs.Config.Language).Bind(binder.WithStandby(j.models, s.StandbyRoles()))
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ func (j *job) execute(ctx context.Context, m results.Manifest, open func() (*res
 			return nil, err
 		}
 		defer cluster.Close()
-		offer := execute.Offer{Manifest: m, Stages: j.inputs.Config.Stages, Prices: j.inputs.Config.Prices, Files: j.inputs.Files}
+		offer := execute.Offer{Manifest: m, Stages: j.inputs.Config.Stages, Prices: j.inputs.Config.Prices, Language: j.inputs.Config.Language, Files: j.inputs.Files}
 		if remote, err = execute.Connect(ctx, cluster, offer, j.plan.Data); err != nil {
 			return nil, err
 		}

@@ -55,7 +55,7 @@ func (w Worker) Prepare(offered execute.Offer) (execute.Handler, error) {
 		return nil, err
 	}
 	defer s.Inputs.Close()
-	s.Inputs.Config.Stages, s.Inputs.Config.Prices = offered.Stages, offered.Prices
+	s.Inputs.Config.Stages, s.Inputs.Config.Prices, s.Inputs.Config.Language = offered.Stages, offered.Prices, offered.Language
 	s.Inputs.Files, s.Inputs.Remote = offered.Files, true
 	j, err := newJob(s)
 	if err != nil {

@@ -29,7 +29,7 @@ const maxItems = 200
 // ask is the one way that checks call a judge. It returns a reply that fits the form.
 func (s subject) ask(ctx context.Context, f form, blocks ...judge.Block) (gjson.Result, error) {
 	reply, err := s.call(ctx, providers.Request{
-		System: s.prompt, Prompt: judge.Fence(blocks...), Schema: json.RawMessage(f.schema), AskAgain: true,
+		System: s.Language.Instruct(s.prompt), Prompt: judge.Fence(blocks...), Schema: json.RawMessage(f.schema), AskAgain: true,
 		Accept: func(text string) error {
 			if !validJSON(text) || !gjson.Parse(text).IsObject() {
 				return errors.New("the reply is not a JSON object")

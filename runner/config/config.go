@@ -31,6 +31,8 @@ type Config struct {
 	Models    map[string]Model              `yaml:"models"`
 	Providers map[string]providers.Endpoint `yaml:"providers"`
 	Prices    map[string]providers.Price    `yaml:"prices"`
+	// Language is that of the reasons that judges give.
+	Language score.Language `yaml:"language"`
 	// By lists the fields that audits are broken down by.
 	By []string `yaml:"by"`
 	// Gates hold for every audit.

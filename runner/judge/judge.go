@@ -46,7 +46,7 @@ func (r *Rubric) scorer(q question) score.Scorer {
 	var weights []float64
 	r.root().walk("", func(c Criterion, _ string) { weights = append(weights, c.weight()) })
 	return score.Scorer{
-		Name: cmp.Or(r.Name, Role), Dimensions: r.dimensions(), Roles: []string{Role}, Context: slices.Clone(r.Context),
+		Name: cmp.Or(r.Name, Role), Dimensions: r.dimensions(), Roles: []string{Role}, Context: slices.Clone(r.Context), Language: r.Language,
 		Definition: fmt.Sprintf("%s\n%s\n%q\n%v", q.system, q.schema, r.Context, weights),
 	}
 }

@@ -54,7 +54,7 @@ type finding struct {
 }
 
 func (r *Rubric) question(instructions string, form answerForm) question {
-	q := question{system: instructions + r.explain(), form: form, judged: r.judged()}
+	q := question{system: r.Language.Instruct(instructions) + r.explain(), form: form, judged: r.judged()}
 	// The schema is written as text because its order matters: evidence comes first.
 	one := fmt.Sprintf(`{"type":"object","properties":{"quote":{"type":"string","maxLength":400},"reason":{"type":"string","maxLength":600},`+
 		`%q:%s},"required":["quote","reason",%[1]q],"additionalProperties":false}`, form.key, form.schema)
@@ -96,7 +96,7 @@ func (q question) ask(ctx context.Context, in score.Input, prompt string) (given
 		given, err = q.read(reply)
 		return err
 	}
-	_, err = in.Models.Call(ctx, Role, providers.Request{System: q.system, Prompt: prompt, Schema: q.schema, Accept: accept, AskAgain: true})
+	_, err = in.Models.Call(ctx, Role, providers.Request{System: in.Language.Instruct(q.system), Prompt: prompt, Schema: q.schema, Accept: accept, AskAgain: true})
 	return given, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/internal/textfile"
+	"github.com/exp/exp/runner/score"
 )
 
 // maxCriteria keeps a reply within what services accept as one schema.
@@ -26,6 +27,8 @@ type Rubric struct {
 	// Context lists the episode's fields that the judge is shown beside the output.
 	Context    []string    `yaml:"context"`
 	Dimensions []Criterion `yaml:"dimensions"`
+	// Language is that of the judge's reasons, in place of the project's.
+	Language score.Language `yaml:"language"`
 	// Text is the file that the rubric was read from.
 	Text string `yaml:"-"`
 

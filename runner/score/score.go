@@ -26,6 +26,8 @@ type Scorer struct {
 	// prompt, a pattern, a version. Scores made under different definitions
 	// are never compared.
 	Definition string
+	// Language is set where the Definition names a language for the reasons. See [Scorer.In].
+	Language Language
 	// Roles lists the role of each model call that scoring one output takes.
 	Roles []string
 	// Suite is set for a scorer that applies different checks to different episodes.
@@ -78,6 +80,8 @@ type Input struct {
 	Cost *float64
 	// Latency is how long making the output took.
 	Latency time.Duration
+	// Language is the one that a model is to give its reasons in.
+	Language Language
 	// Models makes the scorer's model calls.
 	Models *Caller
 }

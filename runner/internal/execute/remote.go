@@ -14,6 +14,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/score"
 )
 
 // A Cluster carries a run's trials to workers on other machines.
@@ -34,6 +35,7 @@ type Offer struct {
 	Manifest results.Manifest
 	Stages   []config.Stage
 	Prices   map[string]providers.Price
+	Language score.Language
 	// Files are the prompts and rubrics that the plan read.
 	Files map[string][]byte
 	// Samples are enough episodes, as JSONL, to show every field.
