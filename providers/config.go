@@ -25,6 +25,9 @@ type Config struct {
 	Replies map[string][]int
 	// Patience is how long to wait for a service that has answered and then goes down.
 	Patience time.Duration
+	// Serving is for a process that outlasts outages. They never halt the pool, and a
+	// service that is down is tried twice a second. Without Patience, other calls to it fail at once.
+	Serving bool
 	// Transport, if set, carries the requests in place of the network.
 	Transport http.RoundTripper
 	// Concurrency is the ceiling of calls in flight for each provider. Zero

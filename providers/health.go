@@ -17,6 +17,7 @@ const (
 // A streak is what a service has done since it last answered.
 type streak struct {
 	faultsSince, throttledSince time.Time
+	lastFault                   time.Time
 	requests                    int // that failed for the first time
 }
 
@@ -24,6 +25,7 @@ func (s *streak) fault(now time.Time, newRequest bool) {
 	if s.faultsSince.IsZero() {
 		s.faultsSince = now
 	}
+	s.lastFault = now
 	if newRequest {
 		s.requests++
 	}
@@ -47,4 +49,12 @@ func (s *streak) health(now time.Time) health {
 		return doubtful
 	}
 	return healthy
+}
+
+// hopeless reports that the service has been down until just now, and that another request is in line to try it.
+func (l *limiter) hopeless() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	return l.queue.Len() > 0 && l.streak.health(now) == down && now.Sub(l.streak.lastFault) < 2*servingPause
 }

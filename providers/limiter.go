@@ -22,8 +22,9 @@ const (
 // limit grows again, a step each time a refusal would have come back and did
 // not, so it need not wait for slow replies to find the room there is.
 type limiter struct {
-	ceiling int
-	halted  chan struct{}
+	ceiling     int
+	longestHold time.Duration
+	halted      chan struct{}
 
 	mu       sync.Mutex
 	reason   error
@@ -57,7 +58,7 @@ type outcome struct {
 
 func newLimiter(e Endpoint) *limiter {
 	return &limiter{
-		ceiling: e.Concurrency, limit: e.Concurrency, halted: make(chan struct{}),
+		ceiling: e.Concurrency, longestHold: longestHold, limit: e.Concurrency, halted: make(chan struct{}),
 		pace: pace{requests: meter{limit: e.RequestsPerMinute}, tokens: meter{limit: e.TokensPerMinute}},
 	}
 }
@@ -175,7 +176,7 @@ func (l *limiter) backOff(now time.Time, o outcome) {
 	}
 	hold := o.wait
 	if hold == 0 { // a share of the time lost so far, so the hold never adds much to it
-		hold = min(max(now.Sub(l.stuck)/6, shortestHold), longestHold)
+		hold = min(max(now.Sub(l.stuck)/6, shortestHold), l.longestHold)
 	}
 	// Waits come rounded up to seconds, so a hold is not drawn out by less than one.
 	holding := l.grown == 0 && l.growAt.After(now)

@@ -12,6 +12,7 @@ import (
 const (
 	shortestPause = 250 * time.Millisecond
 	longestPause  = 15 * time.Second
+	servingPause  = 500 * time.Millisecond
 	probeTimeout  = time.Minute
 	probeStep     = "probe"
 	probeOutput   = 64
@@ -69,7 +70,7 @@ func (p *Pool) awaitService(ctx context.Context, s *service, failed Request, rep
 	defer s.endOutage()
 	for start := time.Now(); ; wasDown = true {
 		a, err := p.probe(ctx, s, smallLike(failed), reply)
-		if err != nil || !a.cause.isFault() {
+		if err != nil || !a.cause.isFault() && (a.cause != throttled || !p.cfg.Serving) {
 			return wasDown, err
 		}
 		lost := time.Since(start)
@@ -77,10 +78,21 @@ func (p *Pool) awaitService(ctx context.Context, s *service, failed Request, rep
 			return true, p.halt(s, failed.Model.Name, fmt.Sprintf("no call got through for %v: %s", p.cfg.Patience, a.message))
 		}
 		s.markDown(start, a.message)
-		if err := s.limiter.sleep(ctx, Pause(lost)); err != nil {
+		pause := Pause(lost)
+		if p.cfg.Serving && a.call == nil { // the probe cost nothing
+			pause = max(min(pause, servingPause), a.wait)
+		}
+		if err := s.limiter.sleep(ctx, pause); err != nil {
 			return true, err
 		}
 	}
+}
+
+// Await is for a request that its caller stopped waiting for. It returns once the service
+// answers a small one like it, and reports whether it was down. The pool needs Patience.
+func (p *Pool) Await(ctx context.Context, unanswered Request) (wasDown bool, err error) {
+	unanswered.Model = unanswered.Model.tidy()
+	return p.awaitService(ctx, p.service(unanswered.Model.Provider), unanswered, &Reply{})
 }
 
 func (s *service) joinOutage() (o *outage, first bool) {

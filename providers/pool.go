@@ -88,6 +88,9 @@ func (p *Pool) add(provider string) *service {
 	s := p.services[name]
 	if s == nil {
 		s = newService(resolve(name, p.cfg))
+		if p.cfg.Serving {
+			s.limiter.longestHold = servingPause
+		}
 		if p.cfg.Transport != nil {
 			s.http.Transport = p.cfg.Transport
 		}

@@ -53,7 +53,13 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 	r := retrier{pool: p, service: s, req: req, backoff: backoff.ExponentialBackOff{
 		InitialInterval: firstBackoff, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: time.Minute,
 	}}
+	if p.cfg.Serving {
+		r.backoff.MaxInterval = 2 * servingPause
+	}
 	for {
+		if p.cfg.Serving && p.cfg.Patience == 0 && s.limiter.hopeless() {
+			return r.reply, r.fail(Outage, "no call gets through")
+		}
 		a, err := p.try(ctx, s, req, r.limits, r.faults > 0)
 		switch {
 		case err != nil:
@@ -126,7 +132,10 @@ func (r *retrier) afterFailure(ctx context.Context, a attempt) error {
 		r.faults++
 		a.wait = max(a.wait, r.backoff.NextBackOff())
 	}
-	patient := r.pool.cfg.Patience > 0
+	patient, serving := r.pool.cfg.Patience > 0, r.pool.cfg.Serving
+	if patient && serving {
+		return r.persist(ctx, a)
+	}
 	if patient && r.faults == 2 && a.cause == faulty && !r.service.hasAnswered() {
 		// It may be just these requests that it fails, as on a resume.
 		if _, err := r.pool.probe(ctx, r.service, smallLike(r.req), &r.reply); err != nil {
@@ -139,6 +148,9 @@ func (r *retrier) afterFailure(ctx context.Context, a attempt) error {
 	switch health := r.service.limiter.health(); {
 	case a.wait > longestWait:
 		return r.haltForWait(a)
+	case serving && health != down:
+	case serving:
+		return r.fail(Outage, a.message)
 	case health == down, health == doubtful && a.cause == unreachable:
 		return r.halt("no call gets through: " + a.message)
 	case health == doubtful && r.faults >= 2: // move on: only other requests can tell whose fault it is

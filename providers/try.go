@@ -132,7 +132,8 @@ func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout tim
 	}
 	// Any other fault may have come after the work, unless the service declined it or is plainly down.
 	declined := t.status == http.StatusServiceUnavailable || t.status == overloaded
-	return a.cause == faulty && !declined && !s.limiter.failing()
+	_, down := s.down()
+	return a.cause == faulty && !declined && !s.limiter.failing() && (!down || !p.cfg.Serving)
 }
 
 // Statuses that package http has no name for.
