@@ -181,6 +181,7 @@ func (a *Archive) unfinishedReport() (*Tally, *Report, error) {
 		return nil, nil, err
 	}
 	r := a.locate(t.Report())
+	a.addScorecards(r)
 	if live {
 		r.Status = Running
 	} else if a.Manifest.Kind == Traces {
@@ -204,6 +205,7 @@ func (a *Archive) locate(r *Report) *Report {
 // against the baseline, which may be nil, and why each failed case failed.
 func (a *Archive) FinalReport(t *Tally, baseline *Archive) *Report {
 	r := t.Report()
+	a.addScorecards(r)
 	if baseline != nil {
 		a.addBaselineGates(r, t, baseline)
 	}

@@ -113,32 +113,28 @@ func traceHead(t *results.Trial) doc.Lines {
 }
 
 // WriteTrace prints one trace whole.
-func WriteTrace(w io.Writer, f report.Format, t *results.Trial) error {
-	if f == report.JSON {
-		return results.WriteJSON(w, struct {
-			*results.Trial
-			Millis *float64 `json:"ms"`
-		}{t, knownMillis(t)})
-	}
-	return report.Print(w, f, t, addTrace)
+func WriteTrace(w io.Writer, f report.Format, t results.Trace) error {
+	return report.Print(w, f, newScoredTrace(t), addTrace)
 }
 
 // TraceHTML is [WriteTrace] as part of a page.
-func TraceHTML(t *results.Trial) template.HTML {
-	return doc.Of(t, addTrace).HTML()
+func TraceHTML(t results.Trace) template.HTML {
+	return doc.Of(newScoredTrace(t), addTrace).HTML()
 }
 
-func addTrace(d *doc.Document, t *results.Trial) {
-	d.Add(doc.Title("Trace "+t.Episode), traceHead(t))
-	scores := doc.Table{Align: "lr", Header: []string{"score", ""}}
-	for _, scoring := range t.Scorings {
-		for _, s := range scoring.Scores {
-			scores.Rows = append(scores.Rows, doc.Cells(scoreLabel(scoring.Scorer, spell.ScoreName(s)), spell.Number(s.Value)))
-		}
-	}
-	if len(scores.Rows) > 0 {
-		d.Add(scores)
-	}
+type scoredTrace struct {
+	*results.Trial
+	Millis     *float64            `json:"ms"`
+	Scorecards []results.Scorecard `json:"scorecards,omitempty"`
+}
+
+func newScoredTrace(t results.Trace) scoredTrace {
+	return scoredTrace{t.Trial, knownMillis(t.Trial), t.Scorecards()}
+}
+
+func addTrace(d *doc.Document, t scoredTrace) {
+	d.Add(doc.Title("Trace "+t.Episode), traceHead(t.Trial))
+	layout.AddScorecards(d, t.Scorecards)
 	gjson.ParseBytes(t.Inputs).ForEach(func(name, v gjson.Result) bool {
 		var indented bytes.Buffer
 		if v.Type != gjson.String && json.Indent(&indented, []byte(v.Raw), "", "  ") == nil {
@@ -157,7 +153,7 @@ func addTrace(d *doc.Document, t *results.Trial) {
 		}
 	}
 	d.Add(doc.Heading("Output"))
-	layout.AddOutcome(d, t)
+	layout.AddOutput(d, t.Trial)
 }
 
 // Write prints a check for drift.

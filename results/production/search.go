@@ -289,23 +289,23 @@ func knownMillis(t *results.Trial) *float64 {
 }
 
 // FindTrace returns the trace with an id, or the only one whose id begins so.
-func FindTrace(root string, p results.Period, id string, skip func(error)) (*results.Trial, error) {
-	var found *results.Trial
+func FindTrace(root string, p results.Period, id string, skip func(error)) (results.Trace, error) {
+	var found results.Trace
 	var matches int
 	for t, err := range results.FindTraces(root, p, id) {
 		switch {
 		case err != nil:
 			skip(err)
 		case t.Episode == id:
-			return t.Trial, nil
+			return t, nil
 		default:
-			found, matches = t.Trial, matches+1
+			found, matches = t, matches+1
 		}
 	}
 	if matches == 0 {
-		return nil, fmt.Errorf("no trace has the id %q: %w", id, fs.ErrNotExist)
+		return results.Trace{}, fmt.Errorf("no trace has the id %q: %w", id, fs.ErrNotExist)
 	} else if matches > 1 {
-		return nil, fmt.Errorf("%d traces have an id that begins with %q", matches, id)
+		return results.Trace{}, fmt.Errorf("%d traces have an id that begins with %q", matches, id)
 	}
 	return found, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/internal/doc"
+	"github.com/exp/exp/results/internal/layout"
 	"github.com/exp/exp/results/internal/spell"
 	"github.com/exp/exp/results/words"
 )
@@ -38,6 +39,8 @@ func addRun(d *doc.Document, r *results.Report) {
 	case s != nil && s.Selected == 0 && r.Status == results.Complete && s.Scored > 0:
 		d.Add(doc.Lead{Value: fmt.Sprintf("Nothing was selected: no episode scored below %g. The %d scores run from %s to %s, with a median of %s.",
 			s.Below, s.Scored, spell.Number(s.Lowest), spell.Number(s.Highest), spell.Number(s.Median))})
+	case r.Scorecards != nil:
+		layout.AddScorecards(d, r.Scorecards)
 	case r.Questions.Findings:
 		addAudit(d, r)
 	case r.Cases != nil:

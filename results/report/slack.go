@@ -32,9 +32,12 @@ func Message(r *results.Report, low []results.LowScores) (m alert.Message, urgen
 	if r.Questions.Consistency {
 		return m, false // its scores are about the judge
 	}
-	if r.Questions.Control && r.Comparison != nil {
+	switch {
+	case r.Scorecards != nil:
+		m.Fields = markFields(r.Scorecards)
+	case r.Questions.Control && r.Comparison != nil:
 		m.Fields = deltaFields(r.Comparison)
-	} else {
+	default:
 		m.Lines = append(scoreLines(r), m.Lines...)
 		m.Fields = levelFields(r.Arms)
 	}
@@ -103,6 +106,24 @@ func deltaFields(c *results.Comparison) []alert.Field {
 	for _, d := range c.Dimensions {
 		if d.Parent == "" {
 			fields = append(fields, alert.Field{Name: d.Name, Value: fmt.Sprintf("%s (%s), n = %d %s", spell.Signed(d.Delta), spell.Interval(d), d.N, d.Verdict)})
+		}
+	}
+	return fields
+}
+
+func markFields(cards []results.Scorecard) []alert.Field {
+	var fields []alert.Field
+	for _, card := range cards {
+		marks := card.Parts()
+		if card.Total().Name != results.Overall { // which has a line of its own
+			marks = card.Marks
+		}
+		for _, mark := range marks {
+			field := alert.Field{Name: mark.Name, Value: mark.Points()}
+			if cards[0].Stage != cards[len(cards)-1].Stage {
+				field.Name = card.Stage + ": " + mark.Name
+			}
+			fields = append(fields, field)
 		}
 	}
 	return fields

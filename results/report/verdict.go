@@ -159,6 +159,8 @@ func gateEvidence(g results.GateResult) string {
 			seen += fmt.Sprintf("; it takes at least %d", stats.MinEpisodes)
 		}
 	case g.Level == nil:
+	case g.Level.N == 1:
+		seen = spell.Value(g.Level.Scale, g.Level.Mean) + ", n = 1"
 	case g.Outcome == results.GateUndecided:
 		seen = fmt.Sprintf("%s, n = %d", spell.LevelText(*g.Level), g.Level.N)
 	case g.Established:

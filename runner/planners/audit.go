@@ -2,6 +2,7 @@
 package planners
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -29,13 +30,20 @@ func planAudit(s *runner.Setup) (*runner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	stages, err := auditedStages(s, data)
+	isText, find := data.IsText(), auditedStages
+	if isText {
+		find = textStages
+	}
+	stages, err := find(s, data)
 	if err != nil {
 		return nil, err
 	}
 	plan := &runner.Plan{Data: data, By: in.Config.By, Questions: results.Questions{Findings: true}}
 	if plan.By == nil && len(s.Options.By) == 0 {
 		plan.By = slices.DeleteFunc(slices.Clone(in.Defaults.By), func(field string) bool { return !groupsWell(data, field) })
+	}
+	if isText { // which has no field to go by
+		plan.By = nil
 	}
 	if s.Options.Stage == "" {
 		plan.Gates = in.Config.Gates
@@ -84,6 +92,31 @@ func auditedStages(s *runner.Setup, data *dataset.Set) ([]config.Stage, error) {
 		return nil, errors.New("there is no stage to audit: list stages in exp.yaml, or pass --stage FIELD --rubric FILE")
 	}
 	return stages, nil
+}
+
+// textStages takes plain texts as the output of the one stage that they can be meant for.
+// Without stages, that is what the project's one rubric monitor scores.
+func textStages(s *runner.Setup, _ *dataset.Set) ([]config.Stage, error) {
+	in := s.Inputs
+	stage := in.Stage(cmp.Or(s.Options.Stage, dataset.TextField))
+	own := slices.DeleteFunc(in.Stages(), func(st config.Stage) bool { return st.Field != dataset.TextField })
+	monitors := slices.DeleteFunc(slices.Clone(in.Config.Monitors), func(m config.Monitor) bool { return m.Rubric == "" })
+	switch {
+	case s.Options.Stage != "":
+	case len(own) > 0:
+		return own, nil
+	case len(in.Config.Stages) == 1:
+		stage = in.Stage(inputs.FirstStage)
+	case s.Options.Rubric != "":
+	case len(in.Config.Stages) > 1:
+		return nil, errors.New("say with --stage which of these the text is: " + in.StageNames())
+	case len(monitors) == 1:
+		stage.Rubric = monitors[0].Rubric
+	default:
+		return nil, errors.New("name the rubric for the text with --rubric FILE")
+	}
+	stage.Field = dataset.TextField
+	return []config.Stage{stage}, nil
 }
 
 // groupsWell reports whether a field that nobody asked for makes a useful breakdown.

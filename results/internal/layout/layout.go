@@ -110,7 +110,12 @@ func addEdits(d *doc.Document, edits []results.Edit) {
 }
 
 // AddOutcome is a trial's output with its evidence and calls.
-func AddOutcome(d *doc.Document, t *results.Trial) {
+func AddOutcome(d *doc.Document, t *results.Trial) { addOutcome(d, t, true) }
+
+// AddOutput is [AddOutcome] for a document whose scorecards have shown the evidence.
+func AddOutput(d *doc.Document, t *results.Trial) { addOutcome(d, t, false) }
+
+func addOutcome(d *doc.Document, t *results.Trial, withEvidence bool) {
 	if t.Failure != "" {
 		d.Add(doc.Lead{Value: "Failed: " + t.Failure, Tone: doc.Bad})
 	}
@@ -129,7 +134,7 @@ func AddOutcome(d *doc.Document, t *results.Trial) {
 		if s.Error != "" {
 			d.Add(doc.Warnings{fmt.Sprintf("Unscored by %s: %s", s.Scorer, s.Error)})
 		}
-		if l := evidence(s.Scores); len(l) > 0 {
+		if l := evidence(s.Scores); withEvidence && len(l) > 0 {
 			d.Add(l)
 		}
 	}
