@@ -126,6 +126,8 @@ type TraceWriter struct {
 	Models  map[string]Model
 	// Now decides the day. The default is [time.Now].
 	Now func() time.Time
+	// Begun, if set, is told the folder of each archive, before any reader can open it.
+	Begun func(dir string)
 
 	mu       sync.Mutex
 	day      *traceDay
@@ -197,6 +199,9 @@ func (w *TraceWriter) turnTo(now time.Time) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	if w.Begun != nil {
+		w.Begun(a.Dir)
 	}
 	if w.day, err = a.beginTraces(); err != nil {
 		_ = os.RemoveAll(a.Dir) // it is new, and holds no record
@@ -325,6 +330,13 @@ func FindTraces(root string, p Period, prefix string) iter.Seq2[Trace, error] {
 			}
 		}
 		(&join{root: root, period: p, prefix: prefix, yield: yield}).run(archives)
+	}
+}
+
+// Traces is [ReadTraces] for this archive alone.
+func (a *Archive) Traces() iter.Seq2[Trace, error] {
+	return func(yield func(Trace, error) bool) {
+		joinTraces(filepath.Join(a.Dir, "..", ".."), []*Archive{a}, yield)
 	}
 }
 

@@ -24,8 +24,10 @@ type Message struct {
 	// Fields are shown in two columns.
 	Fields []Field
 	// Items are a list, so put the most urgent first.
-	Items    []string
-	Mentions []Mention
+	Items []string
+	// MoreItems counts those that the sender has left out.
+	MoreItems int
+	Mentions  []Mention
 	// Link is where to read more. Only an http or https URL becomes a link.
 	Link string
 	// Test labels the message as a test, and keeps it from pinging anyone.
@@ -129,8 +131,8 @@ func (m Message) JSON() []byte {
 		p.Text = ping + " " + title
 		p.section(markup(ping))
 	}
-	p.section(plain(list(m.Lines, "", lineLength, maxLines)))
-	p.section(plain(list(m.Items, "• ", itemLength, maxItems)))
+	p.section(plain(list(m.Lines, 0, "", lineLength, maxLines)))
+	p.section(plain(list(m.Items, m.MoreItems, "• ", itemLength, maxItems)))
 	p.fields(m.Fields)
 	p.section(link(m.Link))
 
@@ -167,17 +169,20 @@ func link(target string) *text {
 }
 
 // list puts as many entries as fit in a section on a line each, and counts the rest.
-func list(entries []string, bullet string, each, most int) string {
+func list(entries []string, more int, bullet string, each, most int) string {
 	var lines []string
-	room := sectionLength - length(andMore(len(entries)))
+	room := sectionLength - length(andMore(len(entries)+more))
 	for i, entry := range entries {
 		line := bullet + fit(entry, each)
 		room -= length(line) + 1
 		if room < 0 || i == most {
-			lines = append(lines, andMore(len(entries)-i))
+			more += len(entries) - i
 			break
 		}
 		lines = append(lines, line)
+	}
+	if more > 0 {
+		lines = append(lines, andMore(more))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

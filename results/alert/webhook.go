@@ -24,6 +24,9 @@ const (
 	maxTries  = 4
 )
 
+// ErrUnconfirmed marks a post that was sent, and not answered.
+var ErrUnconfirmed = errors.New("the message may still arrive")
+
 // A Webhook is a Slack incoming webhook. Its URL is a secret, and is in none of
 // its errors. It is safe for concurrent use.
 type Webhook struct {
@@ -126,7 +129,7 @@ func retryAfter(value string) time.Duration {
 // unanswered names the cause in words of our own, since Go's errors quote the URL.
 func unanswered(err error) (retry, error) {
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		return retry{}, errors.New("the webhook did not answer in time; the message may still arrive")
+		return retry{}, fmt.Errorf("the webhook did not answer in time; %w", ErrUnconfirmed)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return retry{}, errors.New("the webhook's certificate is not trusted")
@@ -137,5 +140,5 @@ func unanswered(err error) (retry, error) {
 	if e, ok := errors.AsType[*net.OpError](err); ok && (e.Op == "dial" || e.Op == "proxyconnect") {
 		return retry{again: true}, errors.New("the webhook cannot be reached")
 	}
-	return retry{}, errors.New("the connection to the webhook broke; the message may still arrive")
+	return retry{}, fmt.Errorf("the connection to the webhook broke; %w", ErrUnconfirmed)
 }

@@ -54,6 +54,8 @@ type Monitor struct {
 	Filter []string `yaml:"filter"`
 	// Sample is the share of calls to score; the default is all.
 	Sample *float64 `yaml:"sample"`
+	// Threshold is the score under which it alerts, in place of slack.threshold. 0 is none.
+	Threshold *float64 `yaml:"threshold"`
 	// Rubric is a file, or the name of one in the folder rubrics.
 	Rubric string `yaml:"rubric"`
 	// Prompt may name {output}, {inputs} and each {argument}.

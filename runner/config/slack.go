@@ -23,6 +23,8 @@ type Slack struct {
 	Mention    []string `yaml:"mention"`
 	// Link is a base URL, or a URL with {id} in it.
 	Link string `yaml:"link"`
+	// TraceLink is the same for a trace, and defaults to Link.
+	TraceLink string `yaml:"trace_link"`
 }
 
 // Variable names the variable that holds the webhook's URL.
@@ -84,13 +86,25 @@ func (s Slack) RunLink(id string, getenv func(string) string) (string, error) {
 		}
 		return server + "/" + repository + "/actions/runs/" + run, nil
 	}
-	id = (&url.URL{Path: id}).EscapedPath()
-	link := strings.ReplaceAll(s.Link, "{id}", id)
+	return fillLink("link", s.Link, (&url.URL{Path: id}).EscapedPath())
+}
+
+// LinkToTrace returns the URL at which a trace can be read. The default is its page in "exp view".
+func (s Slack) LinkToTrace(id string) (string, error) {
+	id = strings.ReplaceAll(url.QueryEscape(id), "+", "%20") // fit for a path and for a query
+	if s.TraceLink != "" {
+		return fillLink("trace_link", s.TraceLink, id)
+	}
+	return fillLink("link", cmp.Or(s.Link, "http://127.0.0.1:7340/trace?id={id}"), id)
+}
+
+func fillLink(key, pattern, id string) (string, error) {
+	link := strings.ReplaceAll(pattern, "{id}", id)
 	u, err := url.Parse(link)
 	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(link, "{}") {
-		return "", errors.New(File + ": slack.link must be an http or https URL with no password, and no placeholder but {id}")
+		return "", fmt.Errorf("%s: slack.%s must be an http or https URL with no password, and no placeholder but {id}", File, key)
 	}
-	if link == s.Link {
+	if link == pattern {
 		return u.JoinPath(id).String(), nil
 	}
 	return link, nil

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// coolDown is how long a halted pool stands before a fresh one tries again.
-	coolDown = 15 * time.Second
+	// coolDown is how long a halted pool stands before a fresh one tries again, and spentCoolDown one at its cap.
+	coolDown, spentCoolDown = time.Second, 15 * time.Second
 	// recount is how often a process looks at what others have spent.
 	recount = 2 * time.Second
 )
@@ -44,11 +44,12 @@ type dayPool struct {
 	day, ledger string
 	// spentBefore is what the day had cost when the pool began, and written what its ledger holds.
 	spentBefore, written float64
-	haltedAt, countedAt  time.Time
+	replaceAt, countedAt time.Time
 }
 
 func (s *Service) newDailyBudget(name string, dailyCost float64) *dailyBudget {
 	c := s.options.Config.Pool(s.options.Getenv)
+	c.Serving = true
 	c.CacheDir = "" // production text never reaches the cache
 	if math.IsInf(dailyCost, 1) {
 		dailyCost = 0
@@ -61,11 +62,27 @@ func (s *Service) newDailyBudget(name string, dailyCost float64) *dailyBudget {
 func (b *dailyBudget) Call(ctx context.Context, req providers.Request) (providers.Reply, error) {
 	pool := b.currentPool()
 	reply, err := pool.Call(ctx, req)
+	b.account(pool, err)
+	return reply, err
+}
+
+// await is [providers.Pool.Await].
+func (b *dailyBudget) await(ctx context.Context, unanswered providers.Request) (wasDown bool, err error) {
+	pool := b.currentPool()
+	wasDown, err = pool.Await(ctx, unanswered)
+	b.account(pool, err)
+	return wasDown, err
+}
+
+// account notes what a call has spent, and whether it found the pool halted.
+func (b *dailyBudget) account(pool *dayPool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if e, ok := errors.AsType[*providers.Error](err); ok && (e.Kind == providers.Halted || pool.Budget().Closed()) && pool.haltedAt.IsZero() {
-		pool.haltedAt = b.service.options.Now()
+	if e, ok := errors.AsType[*providers.Error](err); ok && (e.Kind == providers.Halted || pool.Budget().Closed()) && pool.replaceAt.IsZero() {
+		pool.replaceAt = b.service.options.Now().Add(coolDown)
 		if pool.Budget().Closed() {
+			pool.replaceAt = b.service.options.Now().Add(spentCoolDown)
+			_ = writeLedger(b.ledgers(pool.day)+atCap, 0) // without it, a later start scores what was skipped
 			b.service.warn("the "+b.name+" have reached max_daily_cost, until local midnight", err)
 		}
 	}
@@ -76,7 +93,14 @@ func (b *dailyBudget) Call(ctx context.Context, req providers.Request) (provider
 			pool.Halt("spending could not be recorded")
 		}
 	}
-	return reply, err
+}
+
+// atCap ends the name of an empty ledger, which says that the day reached its cap.
+const atCap = "at-cap"
+
+func (b *dailyBudget) ranOut(day string) bool {
+	_, err := os.Stat(b.ledgers(day) + atCap)
+	return err == nil
 }
 
 func (b *dailyBudget) currentPool() *dayPool {
@@ -84,7 +108,7 @@ func (b *dailyBudget) currentPool() *dayPool {
 	defer b.mu.Unlock()
 	now, pool := b.service.options.Now(), b.current
 	day := now.Format(time.DateOnly)
-	if pool == nil || pool.day != day || !pool.haltedAt.IsZero() && now.Sub(pool.haltedAt) >= coolDown {
+	if pool == nil || pool.day != day || !pool.replaceAt.IsZero() && !now.Before(pool.replaceAt) {
 		c := b.config
 		spent := b.spent(day, "")
 		if pool != nil && pool.day == day {

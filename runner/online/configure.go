@@ -60,6 +60,7 @@ func (s *Service) configure() (err error) {
 	// A judge may quote what it reads, so it reads only what is left after masking.
 	slices.SortStableFunc(s.guardrails, func(a, b *guardrail) int { return a.order() - b.order() })
 	budget = s.newDailyBudget("monitors", monitoring)
+	budget.config.Patience = math.MaxInt64 // no user waits for a monitor
 	for i, c := range settings.Monitors {
 		m, err := s.newMonitor(c, budget)
 		if err != nil {
@@ -67,7 +68,7 @@ func (s *Service) configure() (err error) {
 		}
 		s.monitors = append(s.monitors, m)
 	}
-	return nil
+	return s.configureAlerts()
 }
 
 // scorerOf builds the scope's check, or takes its scorer.
@@ -101,7 +102,7 @@ func (s *Service) bind(c config.Scope, scorer score.Scorer, budget *dailyBudget,
 	if err != nil {
 		return scope{}, err
 	}
-	bound, err := scorer.Bind(models)
+	bound, err := scorer.In(s.options.Config.Language).Bind(models)
 	if err != nil {
 		return scope{}, err
 	}

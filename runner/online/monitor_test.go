@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -103,6 +102,7 @@ func TestTheDailyCapOutlivesARestartAndLiftsNextDay(t *testing.T) {
 	if restarted := a.open().send(20); first.Scored == 0 || first.Skipped == 0 || restarted.Scored > 0 {
 		t.Errorf("got %+v, then %+v", first, restarted)
 	}
+	a.until("skipped again", func() bool { return a.Stats().Monitors[0].Skipped == first.Skipped+20 })
 	a.ahead.Store(int64(24 * time.Hour))
 	if next := a.send(3); next.Scored != 3 {
 		t.Errorf("the next day: %+v", next)
@@ -115,22 +115,6 @@ func TestTheDailyCapOutlivesARestartAndLiftsNextDay(t *testing.T) {
 	}
 	if usd := *results.UsageOf(calls).Cost; usd > 0.01 || usd < 0.008 {
 		t.Errorf("spent $%g", usd)
-	}
-}
-
-func TestMonitorsRecoverFromAHaltedProvider(t *testing.T) {
-	var mended atomic.Bool
-	a := newApp(t, "monitors: [{check: refusal}]", func(providertest.Request) providertest.Reply {
-		return providertest.Reply{Fault: map[bool]providertest.Fault{false: providertest.NoCredit}[mended.Load()]}
-	}).open()
-	a.send(1)
-	mended.Store(true)
-	if got := a.send(1); got.Skipped != 2 {
-		t.Errorf("while halted: %+v", got)
-	}
-	a.ahead.Store(int64(time.Minute))
-	if got := a.send(1); got.Scored != 1 {
-		t.Errorf("a minute later: %+v", got)
 	}
 }
 

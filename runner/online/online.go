@@ -33,6 +33,9 @@ type Options struct {
 	// and then each scoring that comes later. For feedback, the trace has only its key and
 	// the time. Calls come one at a time from a bounded queue, and must change nothing.
 	Observe func(trace *results.Trial, later *results.Scoring)
+	// Alert, if set, is told of scores under a monitor's threshold in place of Slack, a burst
+	// at a time. Nothing waits for it. After an error they come again, with the next ones.
+	Alert func(context.Context, LowScores) error
 	// Log is told of drops and failures, of each kind once a minute at most. The default is [slog.Default].
 	Log *slog.Logger
 	// Getenv and Now default to [os.Getenv] and [time.Now].
@@ -54,12 +57,15 @@ type Service struct {
 	unwritten  *queue[*record]
 	unobserved *queue[observation]
 	submitted  recent[uint64, bool] // by a hash of the id
+	backlog    backlog
+	alerts     *alerter // nil if no monitor has a threshold
 	counts     counts
 	warnedAt   sync.Map // the time of the last one, by message
 
-	// background ends when Close runs out of time.
-	background context.Context
-	abandon    context.CancelFunc
+	// closing ends when Close begins, and background when it runs out of time.
+	closing, background   context.Context
+	beginClosing, abandon context.CancelFunc
+	closed                sync.Once
 }
 
 // Open checks the settings and starts the background work, which [Service.Close] ends.
@@ -84,10 +90,21 @@ func Open(o Options) (_ *Service, err error) {
 		return nil, fmt.Errorf("traces cannot be stored: %w", err)
 	}
 	s.background, s.abandon = context.WithCancel(context.Background())
+	s.closing, s.beginClosing = context.WithCancel(context.Background())
 	s.unwritten = newQueue(1, mostUnwritten, mostUnwrittenBytes, s.write)
 	s.unobserved = newQueue(1, mostWaiting, mostWaitingBytes, s.observe)
 	for _, m := range s.monitors {
 		m.waiting = newQueue(monitorWorkers, mostWaiting, mostWaitingBytes, func(t *results.Trial) { s.monitor(m, t) })
+	}
+	if len(s.monitors) > 0 {
+		s.writer.Begun = s.claimNew
+		s.backlog.foreign, s.backlog.done = map[string]bool{}, make(chan struct{})
+		go s.catchUp()
+	}
+	if s.alerts != nil {
+		var alerting context.Context
+		alerting, s.alerts.abandon = context.WithCancel(context.Background())
+		go s.watchAlerts(alerting)
 	}
 	return s, nil
 }
@@ -108,13 +125,20 @@ func (s *Service) Scorers() []results.Scorer {
 	return append(slices.Clone(s.writer.Scorers), results.FeedbackScorer())
 }
 
-// Close stores the traces that wait, and lets the monitors finish until the context
-// ends. Guardrails go on working after it, but traces are dropped.
-func (s *Service) Close(ctx context.Context) error {
+// Close stores the traces that wait, lets the monitors finish until the context ends, and sends the
+// last alert. The next start scores what is left. Guardrails go on working after it, but traces are dropped.
+func (s *Service) Close(ctx context.Context) (err error) {
+	s.closed.Do(func() { err = s.close(ctx) })
+	return err
+}
+
+func (s *Service) close(ctx context.Context) error {
+	s.beginClosing()
 	// Storing is quick, and worth a moment even when the time is up.
 	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	left := s.unwritten.drain(storing)
+	s.backlog.await(ctx)
 	for _, m := range s.monitors {
 		left += m.waiting.drain(ctx)
 	}
@@ -129,7 +153,13 @@ func (s *Service) Close(ctx context.Context) error {
 	for _, m := range s.monitors {
 		m.waiting.drain(settling)
 	}
-	return errors.Join(err, s.writer.Close())
+	settledAll := s.backlog.await(settling) && s.idle()
+	err = errors.Join(err, s.writer.Close())
+	s.backlog.mark(func(c *claim) { c.release(settledAll && !c.unread && !c.skipped) })
+	if s.alerts != nil {
+		err = errors.Join(err, s.alerts.close())
+	}
+	return err
 }
 
 // warn logs a message unless it did so in the last minute.

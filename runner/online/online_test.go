@@ -136,6 +136,11 @@ func TestMisconfigurationIsAnErrorAtOpen(t *testing.T) {
 		"monitors: [{rubric: lost}]":                                            "lost.yaml",
 		"monitors: [{name: a, prompt: 'Is {{output}} good?'}]":                  "single braces",
 		"monitors: [{check: refusal, model: 'fake:other'}]":                     "needs the price",
+		"monitors: [{check: refusal}]\nslack: {threshold: 75}":                  "no monitor's scale",
+		"monitors: [{check: pii, threshold: 1}]":                                "no floor",
+		"monitors: [{check: refusal, threshold: 1}]":                            "SLACK_WEBHOOK_URL is not set",
+		"monitors: [{check: refusal, threshold: 1}]\nslack: {mention: [bob]}":   "pings nobody",
+		"monitors: [{check: refusal, threshold: 1}]\nslack: {trace_link: x}":    "slack.trace_link",
 		"max_daily_cost: {monitors: 0}":                                         "above 0",
 	} {
 		if _, err := online.Open(newApp(t, settings, nil).options); err == nil || !strings.Contains(err.Error(), want) {

@@ -34,7 +34,8 @@ type GuardrailStats struct {
 // MonitorStats accounts for each trace that a monitor sampled.
 type MonitorStats struct {
 	Name string
-	// Unscored counts scorings that failed, and Skipped those that a spent budget or a halted provider ruled out.
+	// Unscored counts scorings that failed, and Skipped those that a spent budget or a shutdown ruled out.
+	// Dropped ones did not fit the queue, and count again when they are read from the archive.
 	Scored, Unscored, Skipped, Dropped, Waiting int64
 }
 

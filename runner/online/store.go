@@ -37,8 +37,8 @@ func (s *Service) stored(t *results.Trial, answered bool) {
 	s.counts.stored.Add(1)
 	s.offerToObserver(t, nil)
 	for _, m := range s.monitors {
-		if answered && m.takes(t) && !m.waiting.offer(t, size(t)) {
-			s.warn("the monitor "+m.Name+" dropped a trace", errQueueFull)
+		if answered && m.takes(t, m.sample) {
+			s.enqueue(m, t)
 		}
 	}
 }
