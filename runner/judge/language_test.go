@@ -42,6 +42,7 @@ func TestReasonsAreAskedForInTheRubricsLanguageOrElseTheProjects(t *testing.T) {
 		return b
 	}
 	plain, check := rubric(""), score.Spec{Type: "not-refusal"}.MustBuild()
+	suite := score.Scorer{Name: "suite", Dimensions: check.Dimensions, Score: check.Score, Suite: &score.Suite{Kinds: map[string]score.Scorer{"refusal": check}}}
 	for i, c := range []struct {
 		scorer, english score.Scorer
 		want            string
@@ -53,6 +54,8 @@ func TestReasonsAreAskedForInTheRubricsLanguageOrElseTheProjects(t *testing.T) {
 		{rubric("language: zh-Hant").Pairwise(), plain.Pairwise(), "Traditional Chinese"},
 		{plain.Pairwise().In("vi"), plain.Pairwise(), "Vietnamese"},
 		{check.In("ja"), check, "Japanese"},
+		{suite.In("ja"), suite, "Japanese"},
+		{suite.In("en"), suite, "English"},
 	} {
 		var heard listener
 		b := bind(c.scorer)

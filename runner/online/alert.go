@@ -220,10 +220,10 @@ func (a *alerter) close() error {
 	select {
 	case <-a.done:
 	case <-time.After(lastAlertTime):
-		return errors.New("the last alert on low scores was not confirmed in time")
+		return fmt.Errorf("it was not confirmed within %v", lastAlertTime)
 	}
 	if n := a.pending.Count; n > 0 {
-		return fmt.Errorf("the alert on %s could not be sent", words.Plural(n, "low score", "low scores"))
+		return fmt.Errorf("nobody was told of %s", words.Plural(n, "low score", "low scores"))
 	}
 	return nil
 }

@@ -157,7 +157,9 @@ func (s *Service) close(ctx context.Context) error {
 	err = errors.Join(err, s.writer.Close())
 	s.backlog.mark(func(c *claim) { c.release(settledAll && !c.unread && !c.skipped) })
 	if s.alerts != nil {
-		err = errors.Join(err, s.alerts.close())
+		if err := s.alerts.close(); err != nil { // as after a run, Slack decides no exit status
+			s.options.Log.Warn("exp: the last alert on low scores failed", "cause", err)
+		}
 	}
 	return err
 }

@@ -26,11 +26,12 @@ func (f *flaky) reply(r providertest.Request) providertest.Reply {
 		f.failed.Add(1)
 		return providertest.Reply{Fault: fault}
 	}
-	if strings.Contains(r.Prompt, "poison") {
+	switch {
+	case strings.Contains(r.Prompt, "poison"):
 		return providertest.Reply{Fault: providertest.Status500}
-	} else if strings.Contains(r.Prompt, "endless") {
+	case strings.Contains(r.Prompt, "endless"):
 		return providertest.Reply{Fault: providertest.Hang}
-	} else if strings.Contains(r.Prompt, "<block-") { // and so no probe
+	case strings.Contains(r.Prompt, "<block-"): // and so no probe
 		f.answered.Add(1)
 	}
 	return providertest.Reply{}
