@@ -336,20 +336,21 @@ func FindTraces(root string, p Period, prefix string) iter.Seq2[Trace, error] {
 // Traces is [ReadTraces] for this archive alone.
 func (a *Archive) Traces() iter.Seq2[Trace, error] {
 	return func(yield func(Trace, error) bool) {
-		joinTraces(filepath.Join(a.Dir, "..", ".."), []*Archive{a}, yield)
+		j := &join{root: filepath.Join(a.Dir, "..", ".."), yield: yield}
+		j.run([]*Archive{a})
 	}
 }
 
-// eachTrace visits the traces of this archive alone.
-func (a *Archive) eachTrace(visit func(*Trial) error) (err error) {
-	j := &join{root: filepath.Join(a.Dir, "..", ".."), yield: func(t Trace, damage error) bool {
-		if err = damage; err == nil {
+func (a *Archive) eachTrace(visit func(*Trial) error) error {
+	for t, err := range a.Traces() {
+		if err == nil {
 			err = visit(t.Trial)
 		}
-		return err == nil
-	}}
-	j.run([]*Archive{a})
-	return err
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A place is where a line stands in a file.
