@@ -3,9 +3,12 @@ package transcript
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results"
@@ -30,6 +33,22 @@ func Calls(messages ...results.Message) (calls []Call) {
 		}
 	}
 	return calls
+}
+
+// Encode writes calls as a message holds them.
+func Encode(calls []Call) json.RawMessage {
+	var items []string
+	quoted := func(text string) []byte {
+		out, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced all the same
+		return out
+	}
+	for _, c := range calls {
+		items = append(items, fmt.Sprintf(`{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`, quoted(c.ID), quoted(c.Name), quoted(c.Arguments)))
+	}
+	if items == nil {
+		return nil
+	}
+	return json.RawMessage("[" + strings.Join(items, ",") + "]")
 }
 
 func isStep(m results.Message) bool { return m.Role == Assistant && !m.Given }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -92,17 +94,58 @@ func (u Usage) valid() bool {
 }
 
 func (s *Service) priced(u Usage) results.Call {
+	provider, name, found := strings.Cut(u.Model, ":")
 	c := results.Call{Role: "app", Model: u.Model}
+	if found {
+		provider = ownName(provider)
+		c.Model = provider + ":" + name
+	}
 	if !u.valid() {
 		return c
 	}
 	c.Tokens = u.Tokens
 	if u.Cost != nil {
 		c.Cost = new(*u.Cost)
-	} else if m, err := providers.ParseModel(u.Model); err == nil && u.Tokens != (results.Tokens{}) {
-		if usd, known := s.prices.Cost(m, providers.Tokens(u.Tokens)); known {
+	}
+	names := []string{u.Model, c.Model}
+	// These sell the models of others at their makers' prices, or stand for any service with OpenAI's API.
+	if slices.Contains([]string{"azure", "vertex", "bedrock", "gateway", "openai", "unknown"}, provider) {
+		names = append(names, path.Base(name))
+	}
+	for _, name := range names {
+		if c.Cost != nil || u.Tokens == (results.Tokens{}) {
+			break
+		}
+		if usd, known := s.prices.CostByName(name, providers.Tokens(u.Tokens)); known {
 			c.Cost = &usd
 		}
 	}
 	return c
+}
+
+// ownName is what exp calls a provider that instrumentation names otherwise, as in gcp.vertex_ai or openai.chat.
+func ownName(provider string) string {
+	name := strings.ToLower(provider)
+	first, _, _ := strings.Cut(name, ".")
+	switch {
+	case strings.Contains(name, "vertex"):
+		return "vertex"
+	case strings.Contains(name, "bedrock"), first == "aws":
+		return "bedrock"
+	}
+	switch first {
+	case "az", "azure_openai", "azure-openai":
+		return "azure"
+	case "gcp", "google", "google_genai":
+		return "gemini"
+	case "mistral_ai", "mistralai":
+		return "mistral"
+	case "x_ai":
+		return "xai"
+	case "togetherai":
+		return "together"
+	case "llama":
+		return name
+	}
+	return first
 }

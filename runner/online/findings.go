@@ -87,7 +87,7 @@ func (f *findings) noteSecrets(g *guardrail, view mask.View, text string, scorin
 // search adds what some guardrails find in a text that is no side of the call, and gives no score or action.
 // It returns the text as it may be stored.
 func (s *Service) search(ctx context.Context, r *record, text string, by func(*guardrail) bool) (_ string, cleared bool) {
-	p := passage{side: Output, text: text, past: true}
+	p := passage{side: Output, text: text, past: true, unstored: true}
 	aside := &record{Trial: results.Trial{Inputs: r.Inputs}, findings: r.findings}
 	aside.unsafe = false
 	for _, g := range s.guardrails {

@@ -5,12 +5,15 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/mask"
 	"github.com/exp/exp/runner/score"
@@ -25,6 +28,8 @@ type record struct {
 	findings
 	// answered marks an output that the function made and the user got: the kind that monitors score.
 	answered bool
+	// steps become the transcript, between the input and the output.
+	steps []results.Message
 }
 
 func (s *Service) newRecord(id, operation string, at time.Time) *record {
@@ -59,7 +64,7 @@ func asInputs(value []byte) json.RawMessage {
 
 // scorerInput gives a scorer each argument as a field, and all of them as "inputs".
 func scorerInput(r *results.Trial, output string, withEpisode bool) score.Input {
-	in := score.Input{Output: output, Latency: time.Duration(r.Millis * float64(time.Millisecond))}
+	in := score.Input{Output: output, Transcript: r.Transcript, Latency: time.Duration(r.Millis * float64(time.Millisecond))}
 	if len(r.Calls) > 0 {
 		in.Cost = results.UsageOf(r.Calls).Cost
 	}
@@ -87,6 +92,10 @@ func (r *record) seal() *results.Trial {
 		t.Inputs, r.answered = nil, false
 	}
 	clean(&t.Output, &t.Failure)
+	t.Transcript = around(&t, mapTexts(r.steps, func(text string) string {
+		clean(&text)
+		return text
+	}))
 	dropText(t.Calls)
 	for i := range t.Guardrails {
 		did := &t.Guardrails[i]
@@ -106,6 +115,20 @@ func (r *record) seal() *results.Trial {
 		}
 	}
 	return &t
+}
+
+// around makes a transcript of a trace's steps, if it has any.
+func around(t *results.Trial, steps []results.Message) []results.Message {
+	if len(steps) == 0 {
+		return nil
+	}
+	if input := gjson.GetBytes(t.Inputs, Input).Str; input != "" {
+		steps = slices.Insert(steps, 0, results.Message{Role: transcript.User, Content: input, Given: true})
+	}
+	if t.Output != "" {
+		steps = append(steps, results.Message{Role: transcript.Assistant, Content: t.Output})
+	}
+	return steps
 }
 
 // dropText leaves the numbers of calls. No guardrail has seen their prompts and replies.
@@ -136,6 +159,9 @@ func storable(inputs string) json.RawMessage {
 func size(t *results.Trial) int {
 	const overhead = 512
 	n := len(t.Inputs) + len(t.Output) + len(t.Failure) + overhead*(1+len(t.Calls)+len(t.Scorings))
+	for _, m := range t.Transcript {
+		n += len(m.Content) + len(m.ToolCalls)
+	}
 	for _, did := range t.Guardrails {
 		n += len(did.Withheld) + len(did.Reason)
 	}

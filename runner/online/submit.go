@@ -11,7 +11,10 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -71,6 +74,11 @@ type Trace struct {
 	Failure string
 	Millis  float64
 	Calls   []Usage
+	// Steps are the messages and tool calls between the argument "input" and the output.
+	Steps []results.Message
+	// Tags and Conversation are as for [WithTags] and [WithConversation], but an error past their limits.
+	Tags         map[string]string
+	Conversation string
 	// Guardrails are those of the call's verdicts.
 	Guardrails []results.Intervention
 	// Span is the W3C traceparent of the call's span, if it has one.
@@ -92,6 +100,10 @@ func (t Trace) vet(now time.Time) error {
 		return invalid("the time is before 2000, or over a day ahead of this server's clock")
 	case slices.ContainsFunc(t.Calls, func(u Usage) bool { return !u.valid() || len(u.Model) > longestName }):
 		return invalid("a call's tokens, cost or model's name is out of range")
+	case len(FitTags(t.Tags)) != len(t.Tags):
+		return invalid("a trace has at most %d tags, whose names and values have 1 to %d bytes, on one line", mostTags, longestName)
+	case t.Conversation != "" && !isName(t.Conversation):
+		return invalid("a conversation's id has at most %d bytes, on one line", longestName)
 	case slices.ContainsFunc(t.Guardrails, unknown):
 		return invalid("guardrails must be as a check returned them")
 	}
@@ -137,10 +149,10 @@ func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 	for _, u := range t.Calls {
 		r.Calls = append(r.Calls, s.priced(u))
 	}
-	if len(r.Inputs) > 0 {
+	if t.hasInput() {
 		s.guardInputs(ctx, r, true)
 	}
-	if t.Output != "" {
+	if strings.TrimSpace(t.Output) != "" {
 		_, r.Output = s.guard(ctx, r, passage{side: Output, text: t.Output, past: true})
 	}
 	for i, did := range t.Guardrails {
@@ -152,9 +164,68 @@ func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 		s.addReportedScore(r, did)
 	}
 	r.Failure = s.maskError(ctx, r, t.Failure)
-	r.answered = t.Output != "" && t.Failure == "" && !r.Blocked()
+	r.answered = r.Output != "" && t.Failure == "" && !r.Blocked()
+	r.steps = s.maskSteps(ctx, r, t.Steps)
+	s.label(ctx, r, labels{t.Tags, t.Conversation})
 	return r
 }
+
+// hasInput reports whether the arguments hold anything for a guardrail to read. A span's model and service are no text.
+func (t Trace) hasInput() bool {
+	if t.Span != "" {
+		return slices.ContainsFunc(gjson.GetManyBytes(t.Inputs, "input", "system", "messages"), hasText)
+	}
+	return hasText(gjson.ParseBytes(t.Inputs))
+}
+
+func hasText(v gjson.Result) (found bool) {
+	if v.Type != gjson.JSON {
+		return strings.TrimSpace(v.String()) != ""
+	}
+	v.ForEach(func(_, item gjson.Result) bool {
+		found = hasText(item)
+		return !found
+	})
+	return found
+}
+
+// maskSteps has the texts of all steps searched together, so that a judge is paid once for them.
+func (s *Service) maskSteps(ctx context.Context, r *record, steps []results.Message) []results.Message {
+	var texts []string
+	steps = mapTexts(steps, func(text string) string {
+		texts = append(texts, text)
+		return text
+	})
+	if strings.TrimSpace(strings.Join(texts, "")) == "" {
+		return steps
+	}
+	list, _ := marshal(texts) // texts always encode
+	masked := gjson.Parse(s.maskNote(ctx, r, string(list))).Array()
+	if len(masked) != len(texts) || masked[0].Type != gjson.String {
+		r.unsafe = true
+		return steps
+	}
+	return mapTexts(steps, func(string) (text string) {
+		text, masked = masked[0].Str, masked[1:]
+		return text
+	})
+}
+
+// mapTexts returns a copy of messages with each content and each call's arguments replaced.
+func mapTexts(messages []results.Message, replace func(string) string) []results.Message {
+	messages = slices.Clone(messages)
+	for i, m := range messages {
+		calls := transcript.Calls(m)
+		for j := range calls {
+			calls[j].Arguments = replace(calls[j].Arguments)
+		}
+		messages[i].Content, messages[i].ToolCalls = replace(m.Content), transcript.Encode(calls)
+	}
+	return messages
+}
+
+// ResultsDir is the folder in which traces are stored.
+func (s *Service) ResultsDir() string { return s.options.Results }
 
 // addReportedScore gives a trace what a wrapped call would have got from a guardrail
 // that an earlier check saw fail: its score.

@@ -41,6 +41,7 @@ func Wrap[In, Out any](s *Service, operation string, f func(context.Context, In)
 			if _, blocked := errors.AsType[*BlockedError](err); err != nil && (!blocked || !c.Blocked()) {
 				c.Failure = s.maskError(ctx, c.record, err.Error())
 			}
+			s.label(ctx, c.record, labelsOf(ctx))
 			s.finish(c.record)
 		}()
 		return w.serve(ctx, c, in)

@@ -65,8 +65,12 @@ func (e *Exporter) Observe(t *results.Trial, later *results.Scoring) {
 		actions = append(actions, valid(i.Guardrail+":"+string(i.Action)))
 	}
 	r.about = append(r.about, attribute.Bool("exp.blocked", t.Blocked()), attribute.StringSlice("exp.guardrails", actions))
+	r.about = append(r.about, texts("gen_ai.conversation.id", t.Conversation)...)
+	for name, value := range t.Tags {
+		r.about = append(r.about, texts("exp.tag."+valid(name), value)...)
+	}
 	if t.Span != "" { // the app's own spans hold the calls, which must not count twice
-		r.trial.Calls, r.about = nil, append(r.about, texts("exp.traceparent", t.Span)...)
+		r.trial.Calls, r.trial.Transcript, r.about = nil, nil, append(r.about, texts("exp.traceparent", t.Span)...)
 	}
 	e.offer(r)
 }

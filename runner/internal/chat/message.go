@@ -25,6 +25,9 @@ var roles = map[string]string{
 	"function_call_output": transcript.Tool, "tool_call": transcript.Assistant, "tool_response": transcript.Tool,
 }
 
+// Role is OpenAI's name for a role, if it has one.
+func Role(name string) string { return cmp.Or(roles[strings.ToLower(name)], name) }
+
 // A Chat is a list of messages that was read from JSON.
 type Chat struct {
 	Messages []results.Message
@@ -191,7 +194,8 @@ var ArgumentKeys = []string{"args", "arguments", "input", "parameters", "input_p
 
 // encodeCalls writes the calls of the nth item in OpenAI's form.
 func encodeCalls(calls []gjson.Result, n int) json.RawMessage {
-	var items, ids []string
+	var ids []string
+	var read []transcript.Call
 	for i, call := range calls {
 		id := cmp.Or(First(call, "call_id", "id").Str, fmt.Sprintf("call_%d_%d", n+1, i+1))
 		if call.Get("type").Str == "tool_use" && slices.Contains(ids, id) { // LangChain has it among the calls too
@@ -200,12 +204,9 @@ func encodeCalls(calls []gjson.Result, n int) json.RawMessage {
 		name, arguments := ReadCall(call)
 		text := textfile.Unescape(cmp.Or(arguments.String(), "{}"))
 		ids = append(ids, id)
-		items = append(items, fmt.Sprintf(`{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`, encode(id), encode(name), encode(text)))
+		read = append(read, transcript.Call{ID: id, Name: name, Arguments: text})
 	}
-	if items == nil {
-		return nil
-	}
-	return list(items)
+	return transcript.Encode(read)
 }
 
 func list(items []string) json.RawMessage {
