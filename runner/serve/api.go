@@ -15,10 +15,10 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/internal/mask"
 	"github.com/exp/exp/runner/online"
+	"github.com/exp/exp/runner/serve/spans"
 )
 
-// mostParts bounds the objects, lists or messages of a body, which take far more room decoded than sent.
-const mostParts = 200_000
+const mostParts = spans.MostParts
 
 func vetShape(body []byte) error {
 	if depth, parts := mask.Shape(string(body)); depth > mask.MaxDepth || parts > mostParts {
@@ -56,6 +56,14 @@ func endpoint[In, Out any](f func(context.Context, In) (Out, error)) func(http.R
 
 // textOf unquotes a string, and gives other JSON as it is. Null is no text.
 func textOf(value json.RawMessage) string { return gjson.ParseBytes(value).String() }
+
+// literal keeps a number as it was written, so that version 1.10 is not 1.1.
+func literal(value json.RawMessage) string {
+	if jsontext.Value(value).Kind() == '0' {
+		return string(value)
+	}
+	return textOf(value)
+}
 
 type checkRequest struct {
 	Operation string          `json:"operation"`
@@ -100,6 +108,9 @@ type submitRequest struct {
 	Millis     float64                `json:"ms"`
 	Calls      []online.Usage         `json:"calls"`
 	Guardrails []results.Intervention `json:"guardrails"`
+	// Tags and Conversation may be numbers too, as versions and ids often are.
+	Tags         map[string]json.RawMessage `json:"tags"`
+	Conversation json.RawMessage            `json:"conversation"`
 }
 
 type stored struct {
@@ -107,9 +118,17 @@ type stored struct {
 }
 
 func (s *server) submit(ctx context.Context, in submitRequest) (stored, error) {
+	tags := map[string]string{}
+	for name, value := range in.Tags {
+		if kind := jsontext.Value(value).Kind(); kind == '{' || kind == '[' {
+			return stored{}, badRequest("the tag %.80q is no text, number or boolean", name)
+		} else if text := literal(value); text != "" {
+			tags[name] = text
+		}
+	}
 	id, err := s.service.Submit(ctx, online.Trace{
 		ID: in.ID, Operation: in.Operation, Time: in.Time, Inputs: in.Inputs, Output: textOf(in.Output),
-		Failure: in.Error, Millis: in.Millis, Calls: in.Calls, Guardrails: in.Guardrails,
+		Failure: in.Error, Millis: in.Millis, Calls: in.Calls, Guardrails: in.Guardrails, Tags: tags, Conversation: literal(in.Conversation),
 	})
 	return stored{id}, err
 }

@@ -17,10 +17,6 @@ func (s *server) count(path string, status int, start time.Time) {
 	s.metrics.GetOrCreatePrometheusHistogram(fmt.Sprintf(`exp_request_seconds{path=%q}`, path)).UpdateDuration(start)
 }
 
-func (s *server) countSpans(outcome string, n int64) {
-	s.metrics.GetOrCreateCounter(fmt.Sprintf(`exp_spans_total{outcome=%q}`, outcome)).AddInt64(n)
-}
-
 func (s *server) writeMetrics(w http.ResponseWriter, _ *http.Request, _ []byte) error {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	now, stats := metrics.NewSet(), s.service.Stats()
@@ -45,6 +41,7 @@ func (s *server) writeMetrics(w http.ResponseWriter, _ *http.Request, _ []byte) 
 	}
 	now.WritePrometheus(w)
 	s.metrics.WritePrometheus(w)
+	s.intake.Metrics.WritePrometheus(w)
 	metrics.WriteProcessMetrics(w)
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package serve puts guardrails and monitors behind HTTP, for apps in any
-// language, and takes in OpenTelemetry's GenAI spans.
+// language, and takes in OpenTelemetry's GenAI spans and log records.
 package serve
 
 import (
@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/exp/exp/runner/online"
+	"github.com/exp/exp/runner/serve/spans"
 )
 
 const (
@@ -31,11 +32,13 @@ const (
 	requestTime = time.Minute
 
 	healthPath = "/healthz"
-	otlpPath   = "/v1/traces"
+	spansPath  = "/v1/traces"
+	logsPath   = "/v1/logs"
 )
 
 type server struct {
 	service  *online.Service
+	intake   *spans.Intake
 	access   Access
 	routes   map[string]route
 	inFlight *semaphore.Weighted
@@ -61,13 +64,14 @@ func badRequest(format string, args ...any) error {
 }
 
 // Handler serves the service's API.
-func Handler(service *online.Service, access Access) http.Handler {
-	s := &server{service: service, access: access, inFlight: semaphore.NewWeighted(mostInFlight), metrics: metrics.NewSet()}
+func Handler(service *online.Service, intake *spans.Intake, access Access) http.Handler {
+	s := &server{service: service, intake: intake, access: access, inFlight: semaphore.NewWeighted(mostInFlight), metrics: metrics.NewSet()}
 	s.routes = map[string]route{
 		"/v1/check":    {http.MethodPost, mostBody, endpoint(s.check)},
 		"/v1/submit":   {http.MethodPost, mostBody, endpoint(s.submit)},
 		"/v1/feedback": {http.MethodPost, mostBody, endpoint(s.feedback)},
-		otlpPath:       {http.MethodPost, mostExport, s.export},
+		spansPath:      {http.MethodPost, mostExport, export(intake, spans.ReadSpans, "rejectedSpans")},
+		logsPath:       {http.MethodPost, mostExport, export(intake, spans.ReadLogs, "rejectedLogRecords")},
 		healthPath:     {http.MethodGet, 0, s.health},
 		"/metrics":     {http.MethodGet, 0, s.writeMetrics},
 	}
@@ -89,7 +93,7 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case !known:
-		return refusal{http.StatusNotFound, "the paths are /v1/check, /v1/submit, /v1/feedback, /v1/traces, /healthz and /metrics"}
+		return refusal{http.StatusNotFound, "the paths are /v1/check, /v1/submit, /v1/feedback, /v1/traces, /v1/logs, /healthz and /metrics"}
 	case r.Method != route.method:
 		w.Header().Set("Allow", route.method)
 		return refusal{http.StatusMethodNotAllowed, "use " + route.method}
@@ -169,7 +173,7 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) int {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	switch {
-	case r.URL.Path != otlpPath:
+	case r.URL.Path != spansPath && r.URL.Path != logsPath:
 		reply(w, e.status, map[string]string{"error": e.message})
 	case mediaType(r) == protobufType:
 		replyProtobuf(w, e.status, appendMessage(nil, e.message))

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -30,6 +29,7 @@ import (
 	"github.com/exp/exp/runner/online"
 	"github.com/exp/exp/runner/otel"
 	"github.com/exp/exp/runner/serve"
+	"github.com/exp/exp/runner/serve/spans"
 )
 
 const settings = `
@@ -45,6 +45,9 @@ type site struct {
 	testing.TB
 	*httptest.Server
 	service *online.Service
+	// drain stores the requests that are whole, and log is to be read after it.
+	drain   func() error
+	log     bytes.Buffer
 	results string
 }
 
@@ -56,9 +59,12 @@ func newSite(t testing.TB, access serve.Access, fault providertest.Fault) *site 
 	s.must(err)
 	s.service, err = online.Open(online.Options{Config: c, Log: slog.New(slog.DiscardHandler), Getenv: func(string) string { return "" }})
 	s.must(err)
-	s.Server, s.results = httptest.NewServer(serve.Handler(s.service, access)), c.ResultsDir()
+	intake := spans.Open(spans.Options{Results: c.ResultsDir(), Secret: "test", Submit: s.service.Submit, Log: slog.New(slog.NewTextHandler(&s.log, nil))})
+	s.drain = sync.OnceValue(func() error { return intake.Close(context.Background()) })
+	s.Server, s.results = httptest.NewServer(serve.Handler(s.service, intake, access)), c.ResultsDir()
 	t.Cleanup(func() {
 		s.Close()
+		s.must(s.drain())
 		_ = s.service.Close(t.Context()) // a stalled judge leaves work undone
 	})
 	return s
@@ -98,6 +104,7 @@ func (s *site) expect(status int, part, path, body string, headers ...string) {
 }
 
 func (s *site) traces() (traces []results.Trace) {
+	s.must(s.drain())
 	s.must(s.service.Close(context.Background()))
 	for trace, err := range results.ReadTraces(s.results, results.Period{}) {
 		s.must(err)
@@ -199,10 +206,7 @@ func TestAnExportIsTakenOnceLessItsBadAndForeignSpans(t *testing.T) {
 }
 
 func TestSpansOfTheJavaScriptSDKAreMaskedAndScored(t *testing.T) {
-	dir := filepath.Join("testdata", "otel-js")
-	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil && os.Getenv("EXP_CI") == "" {
-		t.Skip("run npm ci in " + dir)
-	}
+	dir := nodeApps(t)
 	for _, encoding := range []string{"json", "protobuf"} {
 		s := newSite(t, serve.Access{}, "")
 		out, err := exec.Command("node", filepath.Join(dir, "app.js"), encoding, s.URL+"/v1/traces").Output()
@@ -270,6 +274,7 @@ func TestCacheWritesAreCountedUnderEitherName(t *testing.T) {
 	s := newSite(t, serve.Access{}, "")
 	for i, name := range []string{"cache_write", "cache_creation"} {
 		s.expect(200, "{}", "/v1/traces", fmt.Sprintf(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"%032d","spanId":"%016[1]d","attributes":[
+			{"key":"gen_ai.operation.name","value":{"stringValue":"embeddings"}},
 			{"key":"gen_ai.request.model","value":{"stringValue":"m"}},
 			{"key":"gen_ai.usage.input_tokens","value":{"intValue":"1000"}},
 			{"key":"gen_ai.usage.%s.input_tokens","value":{"intValue":"900"}}]}]}]}]}`, i+1, name))
