@@ -17,8 +17,8 @@ import (
 )
 
 // startReplica runs exp serve on a free port, and returns its URL.
-func (w *workspace) startReplica() (*exec.Cmd, string) {
-	c := w.command("serve", "--listen", "127.0.0.1:0")
+func (w *workspace) startReplica(flags ...string) (*exec.Cmd, string) {
+	c := w.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	c.Stdout = nil
 	out, err := c.StdoutPipe()
 	if err != nil || c.Start() != nil {

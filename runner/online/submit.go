@@ -151,6 +151,8 @@ func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 	}
 	if t.hasInput() {
 		s.guardInputs(ctx, r, true)
+	} else { // which gives no score, but masks the names
+		s.search(ctx, r, string(r.Inputs), func(g *guardrail) bool { return !g.asksJudge() })
 	}
 	if strings.TrimSpace(t.Output) != "" {
 		_, r.Output = s.guard(ctx, r, passage{side: Output, text: t.Output, past: true})
@@ -172,10 +174,12 @@ func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 
 // hasInput reports whether the arguments hold anything for a guardrail to read. A span's model and service are no text.
 func (t Trace) hasInput() bool {
-	if t.Span != "" {
-		return slices.ContainsFunc(gjson.GetManyBytes(t.Inputs, "input", "system", "messages"), hasText)
+	for name, value := range gjson.ParseBytes(asInputs(t.Inputs)).Map() {
+		if (t.Span == "" || name != "model" && name != "service") && hasText(value) {
+			return true
+		}
 	}
-	return hasText(gjson.ParseBytes(t.Inputs))
+	return false
 }
 
 func hasText(v gjson.Result) (found bool) {

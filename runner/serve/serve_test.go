@@ -287,3 +287,48 @@ func TestCacheWritesAreCountedUnderEitherName(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestTagsAndAConversationAreStoredMaskedAndWithinLimits(t *testing.T) {
+	s := newSite(t, serve.Access{}, "")
+	for _, id := range []string{`"090-1234-5678"`, `"090-1234-5678"`, `"090-1234-5679"`, `17`} {
+		s.expect(200, "id", "/v1/submit", `{"operation":"a","output":"Hi","tags":{"version":1.10,"caller":"090-1234-5678","none":null},"conversation":`+id+`}`)
+	}
+	s.expect(400, "at most 32 tags", "/v1/submit", `{"operation":"a","tags":{"a":"`+strings.Repeat("x", 201)+`"}}`)
+	s.expect(400, "is no text", "/v1/submit", `{"operation":"a","tags":{"a":{}}}`)
+	s.expect(400, "one line", "/v1/submit", `{"operation":"a","conversation":"a\nb"}`)
+	ctx := online.WithTags(online.WithConversation(t.Context(), "17"), map[string]string{"version": "1", "caller": "090-1234-5678"})
+	_, err := online.Wrap(s.service, "a", func(context.Context, string) (string, error) { return "Hi", nil })(online.WithTags(ctx, map[string]string{"version": "1.10"}), "Hello")
+	s.must(err)
+	var ids []string
+	for _, trace := range s.traces() {
+		if ids = append(ids, trace.Conversation); fmt.Sprint(trace.Tags) != "map[caller:[masked] version:1.10]" || strings.Contains(trace.Conversation, "1234-") {
+			t.Errorf("got %v in %s", trace.Tags, trace.Conversation)
+		}
+	}
+	if len(ids) != 5 || ids[0] != ids[1] || ids[1] == ids[2] || ids[3] != "17" || ids[4] != "17" {
+		t.Errorf("got %q", ids)
+	}
+}
+
+func TestProvidersAreKnownByTheirNamesInSpans(t *testing.T) {
+	s := newSite(t, serve.Access{}, "")
+	want := map[string]string{
+		"azure.ai.openai:gpt-4.1-mini-2025-04-14": "azure 0.4", "openai.chat:gpt-4.1-mini": "openai 0.4", "openai.responses:gpt-4.1": "openai 2",
+		"gcp.vertex_ai:gemini-2.5-flash": "vertex 0.3", "google.vertex.chat:gemini-2.5-flash": "vertex 0.3", "gcp.gemini:gemini-2.5-flash": "gemini 0.3",
+		"google.generative-ai:gemini-2.5-flash": "gemini 0.3", "anthropic.messages:claude-opus-5-5": "anthropic 4", "gateway:openai/gpt-4.1": "gateway 2",
+		"mistral_ai:mistral-large-2512": "mistral 0.5", "x_ai:grok-4.5": "xai 4", "openai:gemini-2.5-flash": "openai 0.3", "reseller:gpt-4.1": "reseller unknown",
+	}
+	for model := range want {
+		s.expect(200, "id", "/v1/submit", fmt.Sprintf(`{"id":%q,"operation":"a","inputs":{"q":" "},"calls":[{"model":%[1]q,"tokens":{"input":1000000}}]}`, model))
+	}
+	for _, trace := range s.traces() {
+		provider, _, _ := strings.Cut(trace.Calls[0].Model, ":")
+		cost := "unknown"
+		if usd := trace.Calls[0].Cost; usd != nil {
+			cost = fmt.Sprintf("%.3g", *usd)
+		}
+		if got := provider + " " + cost; got != want[trace.Episode] || len(trace.Scorings) > 0 { // there is no text to score
+			t.Errorf("%s: got %s, and %v", trace.Episode, got, trace.Scorings)
+		}
+	}
+}

@@ -39,6 +39,7 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	suite.Cases = withInputs(suite.Cases, s.Options.Session.Notice, problems)
 	// A stored conversation would be held against its own last answer.
 	if slices.ContainsFunc(suite.Targets, func(t golden.Target) bool {
 		return len(suite.Cases) > 0 && chat.Parse(string(suite.Cases[0].Get(t.Output))) != nil

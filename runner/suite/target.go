@@ -176,7 +176,7 @@ func defaultTarget(s *runner.Setup, cases []golden.Case, problems *golden.Proble
 	has := func(key string) bool {
 		return slices.ContainsFunc(first, func(m member) bool { return m.key == key && m.Value != "null" })
 	}
-	for _, key := range []string{"response", "answer", "output", "actual_output"} {
+	for _, key := range storedAnswers {
 		switch {
 		case !has(key):
 		case key == "response", key == "actual_output", key == "answer" && has("contexts"):

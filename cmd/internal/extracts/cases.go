@@ -15,6 +15,7 @@ import (
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/score"
+	"github.com/exp/exp/runner/suite"
 )
 
 // A check is a [score.Spec] as a case spells it.
@@ -28,14 +29,13 @@ type check struct {
 	Config    json.RawMessage `json:"config,omitempty"`
 }
 
-// caseKeys mean something to a suite, so no argument may keep such a name.
-var caseKeys = []string{
-	"id", "description", "input", "inputs", "outputs", "vars", "trace", "production_output", "assert",
-	"reference", "references", "reference_answer", "ground_truth", "expected_output",
-	"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour",
+// inCase reports whether a name means something in a case, so that no argument may keep it.
+func inCase(name string) bool {
+	return suite.Reserves(name) || among("trace", "production_output")(name)
 }
 
-// goldenCase has the one argument as its input, or else all of them as JSON. Each is also a var.
+// goldenCase has as its input what the user said in a chat, or the one argument, or else all of them as JSON.
+// The other arguments are vars.
 func (x *Writer) goldenCase(e dataset.Episode, p production.Pick) (dataset.Episode, []string) {
 	var checks []check
 	for i, scorer := range p.Scorers {
@@ -44,18 +44,28 @@ func (x *Writer) goldenCase(e dataset.Episode, p production.Pick) (dataset.Episo
 			checks = append(checks, c)
 		}
 	}
-	input, arguments := gjson.ParseBytes(p.Inputs), gjson.GetBytes(p.Inputs, "@values").Array()
-	if len(arguments) == 1 {
-		input = arguments[0]
-	}
-	if len(checks) == 0 || len(arguments) == 0 || strings.TrimSpace(input.String()) == "" {
+	arguments := gjson.GetBytes(p.Inputs, "@values").Array()
+	if len(checks) == 0 || len(arguments) == 0 {
 		return e, nil
 	}
-	e = e.With("input", json.RawMessage(input.Raw))
-	if len(arguments) > 1 || !gjson.GetBytes(p.Inputs, "input").Exists() {
-		e, _ = withInputs(e, p.Inputs, caseKeys...)
+	e, used := replay(e, p.Trial)
+	if used == nil && len(arguments) > 1 {
+		e = e.With("input", p.Inputs)
+	} else if used == nil {
+		e, used = e.With("input", json.RawMessage(arguments[0].Raw)), []string{"input"}
 	}
-	return e.With("assert", encode(checks)).With("production_output", encode(outputOf(p.Trial))), []string{"input"}
+	if strings.TrimSpace(gjson.ParseBytes(e.Raw("input")).String()) == "" {
+		return e, nil
+	}
+	content := []string{"input"}
+	if e.Has("turns") {
+		content = append(content, "messages")
+	}
+	e, _ = withInputs(e, p.Inputs, inCase, used...)
+	if isMasked(e) { // the fault may well have come from what is missing
+		e = e.With(suite.NeedsInput, json.RawMessage("true"))
+	}
+	return e.With("assert", encode(checks)).With("production_output", encode(outputOf(p.Trial))), content
 }
 
 // checkOf carries a scorer over from the settings. Where it has no form as a

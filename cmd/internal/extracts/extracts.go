@@ -23,6 +23,7 @@ import (
 	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/suite"
 )
 
 // A Writer writes one dataset. Traces with the same inputs give one record.
@@ -31,7 +32,7 @@ type Writer struct {
 	Cases    bool
 	Settings *config.Config
 
-	added, duplicates, unusable, unanswered int
+	added, duplicates, unusable, unanswered, masked int
 	// old is the file that is added to, and known holds its digests for each list of fields.
 	old        *dataset.Set
 	known      map[string]map[string]bool
@@ -78,6 +79,9 @@ func (x *Writer) Summary() string {
 	}
 	if x.unanswered > 0 && !x.Cases {
 		text += fmt.Sprintf(". No output in %d: a run that reads it needs --where trace.answered=true", x.unanswered)
+	}
+	if x.masked > 0 {
+		text += fmt.Sprintf(". Masked, and so marked %s: %d. Put made-up values in place of the masks, and delete the marks", suite.NeedsInput, x.masked)
 	}
 	if len(x.operations) > 1 {
 		text += ". They mix the operations " + strings.Join(x.operations, ", ") + ", whose fields may differ: pick one with --operation"
@@ -142,6 +146,9 @@ func (x *Writer) take(p production.Pick) (dataset.Episode, bool) {
 	if !from.Answered {
 		x.unanswered++
 	}
+	if x.Cases && e.Has(suite.NeedsInput) {
+		x.masked++
+	}
 	return e.With("id", encode(id)).With("trace", encode(from)), true
 }
 
@@ -183,7 +190,7 @@ func digest(e dataset.Episode, fields []string) string {
 
 // episode has the inputs as fields. It returns the names of those that tell it from others.
 func episode(e dataset.Episode, p production.Pick) (dataset.Episode, []string) {
-	e, content := withInputs(e, p.Inputs, "id", "output", "trace", "assert") // a suite would run the code under assert
+	e, content := withInputs(e, p.Inputs, among("id", "output", "trace", "assert")) // a suite would run the code under assert
 	output := outputOf(p.Trial)
 	if len(content) == 0 && output != "" {
 		content = []string{"output"}
@@ -191,11 +198,18 @@ func episode(e dataset.Episode, p production.Pick) (dataset.Episode, []string) {
 	return e.With("output", encode(output)), content
 }
 
-// withInputs renames the arguments that have a reserved name.
-func withInputs(e dataset.Episode, inputs []byte, reserved ...string) (_ dataset.Episode, names []string) {
+func among(names ...string) func(string) bool {
+	return func(name string) bool { return slices.Contains(names, strings.ToLower(strings.TrimSpace(name))) }
+}
+
+// withInputs adds the arguments that are not used yet, and renames those that have a reserved name.
+func withInputs(e dataset.Episode, inputs []byte, reserved func(string) bool, used ...string) (_ dataset.Episode, names []string) {
 	gjson.ParseBytes(inputs).ForEach(func(key, v gjson.Result) bool {
 		name := key.Str
-		for slices.Contains(reserved, strings.ToLower(strings.TrimSpace(name))) || slices.Contains(names, name) {
+		if slices.Contains(used, name) {
+			return true
+		}
+		for reserved(name) || slices.Contains(names, name) {
 			name = "arg_" + name
 		}
 		e, names = e.With(name, json.RawMessage(v.Raw)), append(names, name)

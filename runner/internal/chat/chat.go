@@ -61,6 +61,10 @@ func Of(e dataset.Episode) *Conversation {
 		case raw == "":
 			continue
 		case turns != nil && (fields[i] == TurnsField || gjson.Parse(raw).Str == turns[0]):
+			// The input only repeats the first turn, and the history may stand beside it.
+			if history := Parse(raws[slices.Index(fields, MessagesField)]); history != nil {
+				return &Conversation{*history, MessagesField, turns, e}
+			}
 			return &Conversation{Field: TurnsField, Turns: turns, episode: e}
 		}
 		if history := Parse(raw); history != nil {

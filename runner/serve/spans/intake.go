@@ -56,8 +56,9 @@ type Intake struct {
 
 	options Options
 	notices notices
-	// foreign holds the spools that this process cannot read.
-	foreign map[string]bool
+	// foreign holds the spools that this process cannot read. It and failedAt are the sweeper's.
+	foreign  map[string]bool
+	failedAt time.Time
 	// crowded wakes the sweeper, closing ends it, and abandon cuts its work short.
 	crowded, closing, closed chan struct{}
 	abandon                  context.CancelFunc

@@ -13,6 +13,9 @@ import (
 func (p *part) readOpenInference(a attributes, name string, dropped bool) {
 	input, output := a.text("input.value"), a.text("output.value")
 	p.Mend = "leave hideInputs, hideOutputs and OPENINFERENCE_HIDE_* off"
+	if dropped {
+		p.Mend = "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+	}
 	switch kind := strings.ToUpper(a.text("openinference.span.kind")); kind {
 	case "LLM", "":
 		p.Kind, p.Operation = modelCall, "chat"

@@ -81,7 +81,7 @@ func (r *request) findAskers() {
 // a tool: OpenLLMetry does not record that of the Responses API.
 func (p *part) isMute() bool {
 	asked := lastAsked(p.Input)
-	return asked >= 0 && p.Input[asked].hasText() && p.Failure == "" && p.answer() == "" && p.openCalls() == nil
+	return asked >= 0 && p.Input[asked].hasText() && p.Failure == "" && p.answer() == "" && p.openCalls() == nil && (p.Output != nil || !p.Logged)
 }
 
 // join gives each span its log records. Those without a span stand for a model call.

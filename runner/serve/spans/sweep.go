@@ -61,14 +61,20 @@ type release struct {
 	judged int64
 }
 
-// sweep stores the requests that are due.
+// sweep stores the requests that are due. After a failure it rests, since each try may pay a guardrail's judge.
 func (in *Intake) sweep(ctx context.Context, closing bool) {
-	var workers errgroup.Group
+	if !closing && time.Since(in.failedAt) < in.options.Wait/2 {
+		return
+	}
+	workers, going := errgroup.WithContext(ctx)
 	workers.SetLimit(storesAtOnce)
 	for _, r := range in.due(closing) {
-		workers.Go(func() error { return in.store(ctx, r) })
+		if going.Err() == nil {
+			workers.Go(func() error { return in.store(ctx, r) })
+		}
 	}
 	if err := workers.Wait(); err != nil {
+		in.failedAt = time.Now()
 		in.notices.often("requests could not be stored, and go on waiting", err)
 	}
 }
@@ -114,7 +120,7 @@ func (in *Intake) link(groups []*group) []*group {
 	var needy []*group
 	for _, g := range groups {
 		r := g.assembled()
-		if r.last == nil || !r.ended && time.Since(g.touched) < in.options.Wait {
+		if r.last == nil {
 			continue
 		}
 		if r.needs != "" {
@@ -132,12 +138,18 @@ func (in *Intake) link(groups []*group) []*group {
 	// From the latest back, so that a loop of many turns ends up in the group of its last.
 	slices.SortFunc(needy, func(x, y *group) int { return cmp.Compare(y.request.last.End, x.request.last.End) })
 	for _, g := range needy {
-		for g.parts != nil && g.assembled().needs != "" {
+		for needs := ""; g.parts != nil && g.assembled().needs != "" && g.request.needs != needs; {
+			needs = g.request.needs
 			first := g.request.thread()[0]
+			// A call under a span may yet be joined by one under the same span.
+			patient := time.Since(g.touched) < in.options.Wait
 			var asker *group
 			question := g.request.question()
-			for _, candidate := range slices.Concat(open[ask{g.request.needs, question}], open[ask{"", question}]) {
+			for _, candidate := range slices.Concat(open[ask{needs, question}], open[ask{"", question}]) {
 				if candidate == g || candidate.parts == nil || candidate.assembled().last.Start > first.End {
+					continue
+				}
+				if patient && (first.Parent != "" || candidate.request.last.Parent != "") {
 					continue
 				}
 				if asker == nil || candidate.request.last.End > asker.request.last.End {
@@ -165,6 +177,8 @@ func (in *Intake) store(ctx context.Context, r release) error {
 	t := r.request.trace()
 	if r.late {
 		t.ID += fmt.Sprintf("-%04x", last.Key&0xffff)
+		// Log records tell of no call that their spans did not.
+		t.Calls = slices.DeleteFunc(t.Calls, func(u online.Usage) bool { return u.Tokens == results.Tokens{} && u.Cost == nil })
 		in.Metrics.GetOrCreateCounter("exp_late_traces_total").Inc()
 		in.notices.once("some spans or log records came after their request was stored, and are stored apart", last.Library, "raise --wait")
 	}
