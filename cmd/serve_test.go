@@ -17,8 +17,8 @@ import (
 )
 
 // startReplica runs exp serve on a free port, and returns its URL.
-func (w *workspace) startReplica(flags ...string) (*exec.Cmd, string) {
-	c := w.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+func (w *workspace) startReplica() (*exec.Cmd, string) {
+	c := w.command("serve", "--listen", "127.0.0.1:0")
 	c.Stdout = nil
 	out, err := c.StdoutPipe()
 	if err != nil || c.Start() != nil {

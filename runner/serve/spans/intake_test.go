@@ -337,3 +337,31 @@ func TestFormsOfOtherLibraries(t *testing.T) {
 		})
 	}
 }
+
+// A part that made the sweeper panic would do so again after each restart.
+func TestNoMixOfPartsStopsTheIntakeOrStaysInIt(t *testing.T) {
+	names := []string{
+		in, out, "gen_ai.operation.name", "gen_ai.system_instructions", "gen_ai.prompt.0.content", "gen_ai.completion.0.tool_calls.0.name", "gen_ai.usage.input_tokens",
+		"ai.operationId", "ai.prompt", "ai.prompt.messages", "ai.response.toolCalls", "openinference.span.kind", "input.value", "output.value",
+		"llm.input_messages.0.message.role", "llm.output_messages.0.message.content", "traceloop.span.kind", "metadata", "tag.tags", "error.type",
+	}
+	values := []string{
+		"chat", "execute_tool", "invoke_agent", "ai.toolCall", "ai.generateText", "ai.generateText.doGenerate", "LLM", "TOOL", "AGENT", "tool", "10", "-1", "\xff\x00", "null",
+		"[]", "[{}]", `[{"role":7,"parts":[null,[],{"type":"tool_call"}]}]`, `{"messages":[1]}`, chatOf(question), chatOf(asks), chatOf(result), chatOf(question, asks, result), chatOf(answer),
+	}
+	simulate(t, func(b *bench) {
+		rng := rand.New(rand.NewPCG(1, 1))
+		for i := range 5000 {
+			var attributes []string
+			for range rng.IntN(8) {
+				attributes = append(attributes, names[rng.IntN(len(names))], values[rng.IntN(len(values))])
+			}
+			trace, id := 1+i/10+rng.IntN(3), 1+rng.IntN(6)
+			b.send(span(trace, id, rng.IntN(7), attributes...), logged(trace, 1+rng.IntN(20), attributes...))
+			time.Sleep(DefaultWait / 20)
+		}
+		if stored := len(b.after(31 * DefaultWait)); stored < 400 || b.weight != 0 || len(b.groups)+len(b.keys) > 0 {
+			b.Errorf("%d are stored, and %d bytes wait in %d groups", stored, b.weight, len(b.groups))
+		}
+	})
+}

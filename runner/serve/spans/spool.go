@@ -12,6 +12,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -154,9 +155,10 @@ func (s *spool) remove() {
 	if s.lock == nil {
 		return
 	}
-	path := s.lock.Path()
-	_ = s.close()
-	_, _ = os.Remove(path[:len(path)-len(".lock")]), os.Remove(path)
+	_ = s.file.Close() // it may be nil
+	// The lock outlasts the file, or another process could adopt what this one still holds.
+	_ = os.Remove(strings.TrimSuffix(s.lock.Path(), ".lock"))
+	_, _ = s.lock.Close(), os.Remove(s.lock.Path())
 }
 
 var errOtherKey = errors.New("it was written with another key")

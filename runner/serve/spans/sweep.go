@@ -208,12 +208,12 @@ func (in *Intake) forget(r release, stored bool) error {
 	for _, p := range r.parts[:r.count] {
 		delete(in.keys, p.Key)
 		weight := p.weight()
-		in.weight, r.group.weight = in.weight-weight, r.group.weight-weight
+		in.weight, r.weight = in.weight-weight, r.weight-weight
 		if stored {
 			done[p.Key], done[hash(p.Trace)] = 0, r.judged
 		}
 	}
-	r.group.parts, r.group.request, r.group.began = slices.Clone(r.parts[r.count:]), nil, time.Now()
+	r.parts, r.group.request, r.began = slices.Clone(r.parts[r.count:]), nil, time.Now()
 	if len(r.parts) == 0 {
 		for _, trace := range r.traces {
 			delete(in.groups, trace)
