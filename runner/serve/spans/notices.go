@@ -63,7 +63,7 @@ func (n *notices) about(r *request) (lacks []string) {
 	if i := slices.IndexFunc(r.calls, func(c *part) bool { return c.Tokens == results.Tokens{} && c.Cost == nil && c.Failure == "" }); i >= 0 {
 		lacks = append(lacks, "tokens")
 		n.once("some model calls have no token counts, and so no cost", r.calls[i].Library,
-			"stream with stream_options.include_usage; OpenLLMetry for JavaScript needs enrichTokens")
+			"stream with stream_options.include_usage; OpenLLMetry for JavaScript only estimates those of a stream, with enrichTokens")
 	}
 	return lacks
 }
