@@ -36,7 +36,7 @@ import (
 //	runaway=P   asked to write "on and on", the writer runs to its limit of 30,000 tokens, with probability P
 //	tokens=N    a reply takes that many tokens, in place of 100
 //	latency=D   each reply takes that long
-//	propose=H   the improver's proposals are padding, broken, lossy, a copy or jinja, in place of a level better
+//	propose=H   the improver's proposals are padding, broken, lossy, a copy, wrapped or jinja, in place of a level better
 //	seed=S      seeds all of the above
 type fakeModels struct {
 	server *providertest.Server
@@ -178,6 +178,7 @@ func (f *fakeModels) propose(brief []judge.Block) string {
 		"broken":  better + "{{ oops",
 		"lossy":   "Answer well, quality=5.",
 		"copy":    better + "For example: " + strings.ToUpper(brief[2].Text),
+		"wrapped": "Here is the new prompt:\n```md\n" + better + "```\nLet me know!",
 		"jinja":   better + "{# a note #}",
 	}[f.settings["propose"]]})
 	return string(reply)

@@ -165,7 +165,8 @@ func fillGaps(field []*entrant) {
 	fullest := slices.MinFunc(field, func(x, y *entrant) int { return cmp.Compare(x.unscored(), y.unscored()) })
 	for _, e := range field {
 		e.fill = fill{failed: bottom, unscored: math.NaN()}
-		if m, pairs := against(fullest, e); m.withGaps(pairs, byChance).bSuspect {
+		// What an outage or the cap left unfinished is not the arm's doing, and would count as unscored.
+		if m, pairs := against(fullest, e); !e.unfinished() && m.withGaps(pairs, byChance).bSuspect {
 			e.fill.unscored = bottom
 		}
 		var counted mean
@@ -181,6 +182,15 @@ func fillGaps(field []*entrant) {
 }
 
 func (e *entrant) column() int { return e.arm.column(Overall) }
+
+func (e *entrant) unfinished() bool {
+	for _, r := range e.arm.rows {
+		if r.unfinished != "" {
+			return true
+		}
+	}
+	return false
+}
 
 // unscored is the share of the arm's outputs that are.
 func (e *entrant) unscored() float64 {
@@ -220,8 +230,7 @@ func (t *Tally) beats(ahead, behind *entrant, field []*entrant) bool {
 // leads reports whether one arm is shown to be better than another by more than some amount, which may be negative.
 func leads(ahead, behind *entrant, by float64, o stats.Options) bool {
 	m, pairs := against(behind, ahead)
-	// An unscored output can keep an arm from leading, but is no evidence against it.
-	d := m.estimate(pairs, counting{a: fill{behind.fill.failed, math.NaN()}, b: ahead.fill}, o)
+	d := m.estimate(pairs, counting{a: behind.fill, b: ahead.fill}, o)
 	if m.Better == Lower {
 		by = -by
 	}

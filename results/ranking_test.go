@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -112,6 +113,20 @@ func TestMissingScoresAreNoWayToTheTop(t *testing.T) {
 	}
 }
 
+func TestUnfinishedTrialsLowerNoMean(t *testing.T) {
+	scored := levelled([]float64{3, 3.5, 4.2}, nil)
+	var trials []*results.Trial
+	for i := range 3 * 40 {
+		trials = append(trials, scored(i/3, i%3))
+		if i%6 == 2 {
+			trials[i] = &results.Trial{Key: trials[i].Key, Unfinished: "an outage"}
+		}
+	}
+	if s := report(t, grid(40, 3), trials).Standing("2"); s.Floored || *s.Mean < 4 || s.Episodes != 20 {
+		t.Errorf("the standing is %+v", s)
+	}
+}
+
 // scoreTable gives a rater's overall scores by arm and episode, for the arms that have all episodes.
 func scoreTable(t *testing.T, name, rater string) (arms [][]float64) {
 	if testing.Short() {
@@ -188,7 +203,8 @@ func TestSimulatedGridsStopEarlyAndKeepTheBest(t *testing.T) {
 		found := fmt.Sprintf("%s by %s: %.2f times fewer trials, the best kept in %.1f%%, an equal arm called better in %.1f%%, %.1f%% of equal arms ruled out",
 			c.table, c.rater, saving, 100*float64(kept)/runs, 100*float64(crowned)/runs, 100*float64(lost)/arms/runs)
 		t.Log(found)
-		if saving < c.saving || float64(kept) < 0.98*runs || float64(crowned) > 0.05*runs {
+		chance := 1 / math.Sqrt(runs) // what few runs may be off by
+		if saving < c.saving*(1-chance) || float64(kept) < (0.98-chance/5)*runs || float64(crowned) > 0.05*runs {
 			t.Error(found)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
@@ -71,7 +72,7 @@ func (a *arm) stepsFor(data *dataset.Set) (steps []step, err error) {
 	for _, s := range a.Steps {
 		steps, prompts = append(steps, a.steps[s.Name]), append(prompts, chat.Step{Template: a.steps[s.Name].template, Vars: s.Vars})
 	}
-	if steps == nil || a.link.after != "" {
+	if steps == nil || a.link.after != "" || a.Name == config.Improver && a.phase.chooses() {
 		return steps, nil
 	}
 	supplied, err := chat.Vet(data, prompts)

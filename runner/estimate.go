@@ -58,9 +58,12 @@ func (j *job) estimate(pool *providers.Pool, sample int) (est *results.Estimate,
 	}
 	var proposals, tries int
 	if j.searchPhase() != nil {
-		budget := search.Budget{SearchBudget: j.plan.search.Budget, HeldOut: j.verdict().spec.Data.Len()}
+		budget := search.Budget{SearchBudget: j.searchBudget(needs), HeldOut: j.verdict().spec.Data.Len()}
 		proposals, tries, est.Episodes = budget.Forecast()
 		est.Search = &results.SearchEstimate{Tuning: j.searchPhase().spec.Data.Len(), Proposals: proposals, MaxCalls: int(budget.Limit.Calls)}
+		if proposals == 0 {
+			est.Warnings = append(est.Warnings, "By this forecast the cap has no room for a round of proposals. The run goes by what its first calls cost, and stops if that is so.")
+		}
 	}
 	trials := map[string]int{}
 	for _, a := range j.arms {
@@ -82,8 +85,7 @@ func (j *job) estimate(pool *providers.Pool, sample int) (est *results.Estimate,
 	return est, each, nil
 }
 
-// forecast estimates a trial of each arm from some first episodes.
-func (j *job) forecast(episodes int) (map[string]forecast.Needs, forecast.Like, error) {
+func (j *job) forecastRun() forecast.Run {
 	run := forecast.Run{Data: j.plan.Data, Dataset: j.inputs.Identity, Inputs: j.inputs.Texts, Models: j.models}
 	for _, a := range j.arms {
 		arm := forecast.Arm{Name: a.Name, Stored: a.Stored, Scorers: a.scorersOf}
@@ -95,6 +97,12 @@ func (j *job) forecast(episodes int) (map[string]forecast.Needs, forecast.Like, 
 		}
 		run.Arms = append(run.Arms, arm)
 	}
+	return run
+}
+
+// forecast estimates a trial of each arm from some first episodes.
+func (j *job) forecast(episodes int) (map[string]forecast.Needs, forecast.Like, error) {
+	run := j.forecastRun()
 	archives, err := j.likeArchives()
 	if err != nil {
 		return nil, forecast.Like{}, err

@@ -165,7 +165,9 @@ func (e *engine) watchStart(t *results.Trial) {
 	if i := slices.IndexFunc(t.Scorings, func(s results.Scoring) bool { return s.Error != "" && len(s.Scores) == 0 }); i >= 0 {
 		cause = t.Scorings[i].Error
 	}
-	if cause == "" || e.job.resumed != nil || state.wrong < 0 {
+	// One candidate of many that always fails is a result, and costs no judging.
+	oneOfMany := t.Failure != "" && e.job.plan.compares() > 2 && t.Arm != e.phase.arms[0].Name
+	if cause == "" || oneOfMany || e.job.resumed != nil || state.wrong < 0 {
 		state.wrong = -1
 		return
 	}

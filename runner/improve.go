@@ -12,6 +12,7 @@ import (
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/internal/forecast"
 	"github.com/exp/exp/runner/internal/inputs"
 	"github.com/exp/exp/runner/internal/list"
 	"github.com/exp/exp/runner/internal/search"
@@ -54,7 +55,7 @@ func prepareImprovement(d *Draft) error {
 	default:
 		d.Flags["prompt"] = file
 	}
-	d.A.Label, d.B.Label = file, "improved"
+	d.A.Label, d.B.Label = file, "improved "+file
 	d.B.Steps[0].searched = file
 	return nil
 }
@@ -145,10 +146,12 @@ func (j *job) checkSearch() error {
 	if j.offline {
 		return errors.New("exp improve needs a model, and has no offline stand-in; name one with --model PROVIDER:MODEL")
 	}
-	var err error
-	if j.plan.search.Budget, err = j.forecastSearch(); err != nil {
+	// No earlier run has a say in it, or else a rerun would take another path.
+	needs, err := j.forecastRun().Needs(forecastSample, forecast.Like{})
+	if err != nil {
 		return err
 	}
+	j.plan.search.Budget = j.searchBudget(needs)
 	budget := search.Budget{SearchBudget: j.plan.search.Budget}
 	if least := budget.LeastCalls(); budget.Limit.Calls > 0 && budget.Limit.Calls < float64(least) {
 		return fmt.Errorf("one round of proposals and a verdict on %d episodes take %d calls; raise --max-calls", stats.MinEpisodes, least)
@@ -159,9 +162,8 @@ func (j *job) checkSearch() error {
 // defaultCalls limits a search that has no other limit. What selecting takes comes on top.
 const defaultCalls = 600
 
-// forecastSearch gives the search's budget as it stands before any call.
-func (j *job) forecastSearch() (b results.SearchBudget, err error) {
-	needs, _, err := j.forecast(forecastSample)
+// searchBudget gives the search's budget as it stands before any call.
+func (j *job) searchBudget(needs map[string]forecast.Needs) (b results.SearchBudget) {
 	pool := providers.NewPool(j.poolConfig())
 	amount := func(times int, arms ...*arm) (sum results.Amount) {
 		for _, a := range arms {
@@ -180,5 +182,5 @@ func (j *job) forecastSearch() (b results.SearchBudget, err error) {
 	if b.Limit == (results.Amount{}) {
 		b.Limit.Calls = defaultCalls + b.Used.Calls
 	}
-	return b, err
+	return b
 }

@@ -96,7 +96,10 @@ func (j *job) announce(a *results.Archive) {
 		return // the run will meet the same fault
 	}
 	what := fmt.Sprintf("%d arms on up to %s", j.plan.compares(), words.Plural(est.Episodes, "episode", "episodes"))
-	if s := est.Search; s != nil {
+	if s := est.Search; s != nil && j.opts.MaxCost > 0 { // how far a cap goes shows only once calls are made
+		j.opts.Session.Notice(fmt.Sprintf("A search on %d tuning episodes, and a verdict on up to %d held-out ones, for at most %s.", s.Tuning, j.plan.search.HeldOut, words.USD(j.opts.MaxCost)))
+		return
+	} else if s != nil {
 		what = fmt.Sprintf("Up to %d proposals on %d tuning episodes, and a verdict on %d held-out ones", s.Proposals, s.Tuning, est.Episodes)
 	}
 	j.opts.Session.Notice(fmt.Sprintf("%s: about %s, %s.", what, words.Plural(est.Usage.Calls, "call", "calls"), est.Price()))

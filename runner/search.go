@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/inputs"
@@ -19,6 +20,10 @@ import (
 // It returns those of the episodes that the verdict is to have, or nil if the run has stopped.
 func (e *engine) runSearch(ctx context.Context, p *phase, episodes *dataset.Set) *dataset.Set {
 	record, heldOut := e.archive.Manifest.Search, e.job.verdict().spec.Data.Within(episodes)
+	if e.states[config.Improver].finished == 0 { // until then, a resume's higher cap changes no choice that was made
+		record.Budget.Limit.Cost = e.job.opts.MaxCost
+		e.saveManifest()
+	}
 	budget := search.Budget{SearchBudget: record.Budget, HeldOut: heldOut.Len()}
 	e.maxCalls, e.pairCalls = budget.Limit.Calls, budget.Pair.Calls
 	tuning := p.spec.Data.Within(episodes)
@@ -38,6 +43,11 @@ func (e *engine) runSearch(ctx context.Context, p *phase, episodes *dataset.Set)
 		}
 		e.beginPhase(p, Progress{Phase: "searching", Total: proposals + trials*(len(p.arms)-1)})
 		if !s.Run(record) {
+			return nil
+		}
+		if record.Rounds == 0 && record.Ended == search.NoRoom && e.budget.Capped() {
+			record.Ended, e.overBudget = "", true
+			e.stop(fmt.Sprintf("the budget of %s has no room for a round of proposals and a verdict", words.USD(e.job.opts.MaxCost)))
 			return nil
 		}
 		s.Budget.Limit.Cost = e.job.opts.MaxCost // a resume may have raised it

@@ -185,6 +185,9 @@ func compared(m *results.Manifest) string {
 	}
 	if m.Search != nil {
 		search = "after " + words.Plural(len(m.Search.Proposals), "proposal", "proposals")
+		if !m.Search.Changed() {
+			sides = a.label + " unchanged"
+		}
 	}
 	return join(", ", sides, join(", ", both...), search)
 }

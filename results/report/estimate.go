@@ -24,6 +24,9 @@ func addEstimate(d *doc.Document, e *results.Estimate) {
 	if s := e.Search; s != nil {
 		what = fmt.Sprintf("%d proposals on %d tuning episodes, and a verdict on %d held-out ones,", s.Proposals, s.Tuning, e.Episodes)
 		bound = ", at most: the search may end sooner"
+		if s.MaxCalls == 0 {
+			bound = "; the search goes on for as long as the cap allows"
+		}
 	}
 	basis := "The number of calls and the length of replies are guesses, with an allowance for reasoning. After a run with --episodes 5 they go by that run."
 	if e.Search != nil {

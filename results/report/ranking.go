@@ -25,7 +25,10 @@ func addRanking(d *doc.Document, r *results.Report) {
 	d.Add(rankingTable(r))
 	notes := doc.Lines{fmt.Sprintf("Deltas are against %s, and their intervals hold all at once.", r.Contrast.A)}
 	if slices.ContainsFunc(r.Ranking, func(s results.Standing) bool { return s.Floored }) {
-		notes = append(notes, "* This mean counts outputs that failed, or were too often unscored, as the lowest score. The delta leaves them out.")
+		notes = append(notes, "* The mean counts outputs that failed, or were too often unscored, as the lowest score. The delta leaves them out where there are others, but a verdict must hold with them too.")
+	}
+	if control := r.Standing(r.Contrast.A); control.DroppedAfter != nil && *control.DroppedAfter < r.Ranking[0].Episodes {
+		notes = append(notes, fmt.Sprintf("The control was dropped after %d episodes. The deltas are of those, and each mean is of all that its arm saw.", *control.DroppedAfter))
 	}
 	if r.Stopping != nil && r.Status == results.Complete {
 		notes = append(notes, saving(r))
@@ -91,7 +94,7 @@ func saving(r *results.Report) string {
 		trials += r.Arm(s.Arm).Planned
 		whole += r.Arm(r.Ranking[0].Arm).Planned / max(r.Stopping.Episodes, 1) * r.Stopping.Planned
 	}
-	return fmt.Sprintf("Stopping early took %s of %s trials. A dropped arm's figures are of the episodes that it saw.", words.Count(trials), words.Count(whole))
+	return fmt.Sprintf("Stopping early took %s of %s trials.", words.Count(trials), words.Count(whole))
 }
 
 // rankingTable has a row for each arm, the best first.

@@ -50,7 +50,7 @@ func addRun(d *doc.Document, r *results.Report) {
 		addArms(d, r)
 	case r.Ranking != nil:
 		addRanking(d, r)
-		d.Add(doc.Heading(fmt.Sprintf("From %s (A) to %s (B)", r.Contrast.A, r.Contrast.B)))
+		d.Add(fromTo(r.Contrast))
 		addComparison(d, r, r.Comparison)
 		addArms(d, r)
 	default:
@@ -68,6 +68,17 @@ func addRun(d *doc.Document, r *results.Report) {
 	}
 	d.Warn(r.Warnings)
 	addFooter(d, r)
+}
+
+// fromTo says which arms a table's A and B are.
+func fromTo(c results.Contrast) doc.Heading {
+	as := func(arm, letter string) string {
+		if arm == letter {
+			return arm
+		}
+		return arm + " (" + letter + ")"
+	}
+	return doc.Heading("From " + as(c.A, "A") + " to " + as(c.B, "B"))
 }
 
 func subject(r *results.Report) string {
@@ -226,10 +237,8 @@ func addFooter(d *doc.Document, r *results.Report) {
 	if !u.CachedSince.IsZero() {
 		spent += ", the oldest from " + u.CachedSince.Local().Format("2006-01-02 15:04")
 	}
-	for _, m := range r.Models {
-		if m.Role == "judge" && !m.Offline() {
-			spent += "; judged by " + m.Model
-		}
+	if judge := cmp.Or(r.ModelOf("referee"), r.ModelOf("judge")); judge != "" && !strings.HasPrefix(judge, "offline:") {
+		spent += "; judged by " + judge
 	}
 	end := doc.Lines{spent}
 	if r.Archive != "" {

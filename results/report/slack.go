@@ -35,6 +35,8 @@ func Message(r *results.Report, low []results.LowScores) (m alert.Message, urgen
 	switch {
 	case r.Scorecards != nil:
 		m.Fields = markFields(r.Scorecards)
+	case r.Questions.Control && r.Ranking != nil:
+		m.Fields = rankingFields(r.Ranking)
 	case r.Questions.Control && r.Comparison != nil:
 		m.Fields = deltaFields(r.Comparison)
 	default:
@@ -106,6 +108,17 @@ func deltaFields(c *results.Comparison) []alert.Field {
 	for _, d := range c.Dimensions {
 		if d.Parent == "" {
 			fields = append(fields, alert.Field{Name: d.Name, Value: fmt.Sprintf("%s (%s), n = %d %s", spell.Signed(d.Delta), spell.Interval(d), d.N, d.Verdict)})
+		}
+	}
+	return fields
+}
+
+func rankingFields(ranking []results.Standing) []alert.Field {
+	var fields []alert.Field
+	for _, s := range ranking {
+		if s.N > 0 {
+			interval := spell.Interval(results.Delta{Low: s.Low, High: s.High})
+			fields = append(fields, alert.Field{Name: s.Arm, Value: fmt.Sprintf("%s (%s), n = %d %s", spell.Signed(s.Delta), interval, s.N, s.Verdict)})
 		}
 	}
 	return fields

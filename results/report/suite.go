@@ -35,7 +35,7 @@ func addSuite(d *doc.Document, r *results.Report) {
 	addBreakdown(d, r)
 	addCaseLists(d, lists)
 	for _, c := range r.Comparisons() {
-		d.Add(doc.Heading(fmt.Sprintf("From %s (A) to %s (B)", c.Contrast.A, c.Contrast.B)))
+		d.Add(fromTo(c.Contrast))
 		addComparison(d, r, c)
 	}
 	addArms(d, r)

@@ -79,7 +79,10 @@ func (r *Reader) Narrow(all *dataset.Set) (*dataset.Set, error) {
 		return nil, err
 	}
 	if s.Split != "" {
-		tune, heldOut := set.Split(s.Holdout)
+		tune, heldOut, err := set.Split(s.Holdout)
+		if err != nil {
+			return nil, err
+		}
 		if set = map[string]*dataset.Set{"tune": tune, "holdout": heldOut}[s.Split]; set.Len() == 0 {
 			return nil, fmt.Errorf("%s: --split %s leaves no episode", all.Name(), s.Split)
 		}

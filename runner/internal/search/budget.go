@@ -43,15 +43,20 @@ func (m meter) each(forecast amount) amount {
 	return amount{}.Plus(1/m.tasks, m.total)
 }
 
-// pair corrects its forecast as the search's trials have corrected theirs. The
-// cost has a margin, since prompts grow and a cap needs room for long replies.
-func (b *Budget) pair() amount {
-	const margin = 1.5
+// corrected scales a forecast as the search's trials have corrected theirs.
+func (b *Budget) corrected(forecast amount) amount {
 	trial := b.trials.each(b.Trial)
 	return amount{
-		Calls: b.Pair.Calls * max(trial.Calls/b.Trial.Calls, 1),
-		Cost:  margin * b.Pair.Cost * trial.Cost / cmp.Or(b.Trial.Cost, 1),
+		Calls: forecast.Calls * max(trial.Calls/b.Trial.Calls, 1),
+		Cost:  forecast.Cost * cmp.Or(trial.Cost, 1) / cmp.Or(b.Trial.Cost, trial.Cost, 1),
 	}
+}
+
+// pair has a margin on its cost, since prompts grow and a cap needs room for long replies.
+func (b *Budget) pair() amount {
+	pair := b.corrected(b.Pair)
+	pair.Cost *= 1.5
+	return pair
 }
 
 // pairsIn is how many held-out episodes fit into a share of the limits, less what is spent.
@@ -76,7 +81,7 @@ func (b *Budget) Pairs() int { return max(b.pairsIn(1, b.spent()), min(stats.Min
 func (b *Budget) width() int {
 	reserved := max(b.pairsIn(0.25, amount{}.Plus(0.25, b.Used)), stats.MinEpisodes)
 	for width := widest; width >= 2; width-- {
-		after := b.spent().Plus(float64(width), b.proposals.each(b.Proposal)).Plus(float64(trialsOf(width)), b.trials.each(b.Trial))
+		after := b.spent().Plus(float64(width), b.proposals.each(b.corrected(b.Proposal))).Plus(float64(trialsOf(width)), b.trials.each(b.Trial))
 		if b.pairsIn(1, after) >= reserved {
 			return width
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,7 +27,7 @@ func (s *Search) propose(parent *candidate, width int) (usable []*candidate, ok 
 	for i, reply := range replies {
 		s.Budget.proposals.add(reply)
 		p := &results.Proposal{Number: tasks[i].Draw, Round: s.record.Rounds, Parent: parent.number()}
-		if err := cmp.Or(s.read(p, reply[0]), s.vet(p.Text, parent)); err != nil {
+		if err := cmp.Or(s.read(p, reply[0], parent), s.vet(p.Text, parent)); err != nil {
 			p.Dropped = err.Error()
 		} else {
 			usable = append(usable, &candidate{proposal: p, text: p.Text})
@@ -36,7 +37,7 @@ func (s *Search) propose(parent *candidate, width int) (usable []*candidate, ok 
 	return usable, ok
 }
 
-func (s *Search) read(p *results.Proposal, reply *results.Trial) error {
+func (s *Search) read(p *results.Proposal, reply *results.Trial, parent *candidate) error {
 	if reply.Failure != "" {
 		return errors.New("the improver failed: " + reply.Failure)
 	}
@@ -46,8 +47,30 @@ func (s *Search) read(p *results.Proposal, reply *results.Trial) error {
 	}
 	// Models are careless of the file's last line end.
 	ending := s.Original.Text[len(strings.TrimRight(s.Original.Text, "\n")):]
-	p.Why, p.Text = answer.Why, strings.TrimRight(strings.ReplaceAll(answer.Prompt, "\r\n", "\n"), "\n")+ending
+	text := unwrap(strings.ReplaceAll(answer.Prompt, "\r\n", "\n"), parent.text)
+	p.Why, p.Text = answer.Why, strings.TrimRight(text, "\n")+ending
 	return nil
+}
+
+var (
+	blockTag = regexp.MustCompile(`(?m)^</?block-[0-9a-f]+[^>\n]*>\n?`)
+	fenced   = regexp.MustCompile("(?s)^([^`]{0,200})`{3,}[\\w+-]*\\n(.*\\n)`{3,}([^`]{0,200})$")
+	// chatter is what a model says around a text that it hands over.
+	chatter = regexp.MustCompile(`(?is)^\s*((sure|certainly|of course)\W+)?(here is|here's|below is)[^\n]{0,80}\b(prompt|template)\b[^\n]{0,40}:\s*|\s*\n(let me know|i hope this)[^\n]*\s*$`)
+)
+
+// unwrap takes a template out of what a model may put around it, unless its parent has the same.
+func unwrap(text, parent string) string {
+	text = blockTag.ReplaceAllString(text, "")
+	if !chatter.MatchString(parent) {
+		text = chatter.ReplaceAllString(text, "")
+	}
+	// A fence around only a field, or with a field beside it, is part of the template.
+	m := fenced.FindStringSubmatch(text)
+	if m != nil && !fenced.MatchString(parent) && !strings.Contains(m[1]+m[3], "{") && 5*len(m[2]) >= 4*len(parent) {
+		return m[2]
+	}
+	return text
 }
 
 // vet says why a proposal is not worth a call.

@@ -14,8 +14,12 @@ import (
 // and so on, and returns that name. It replaces no file: one with the same content is taken as written.
 func SaveBeside(original, text string) (name string, err error) {
 	data, mode := []byte(text), fs.FileMode(0o666)
-	if was, err := os.ReadFile(original); err == nil && bytes.Contains(was, []byte("\r\n")) {
+	was, _ := os.ReadFile(original) // without it, the file is written plainly
+	if bytes.Contains(was, []byte("\r\n")) {
 		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
+	}
+	if mark := []byte("\ufeff"); bytes.HasPrefix(was, mark) {
+		data = append(mark, data...)
 	}
 	if info, err := os.Stat(original); err == nil {
 		mode = info.Mode().Perm() | 0o200

@@ -21,6 +21,9 @@ const (
 	maxRounds        = 100
 )
 
+// NoRoom is why a search ends that has used its budget.
+const NoRoom = "the rest of the budget is for the verdict"
+
 // A Task is one trial of a search.
 type Task struct {
 	// Propose marks a question to the improver, with Text as its brief. Otherwise Text is a template to try.
@@ -120,7 +123,7 @@ func (s *Search) whyEnd(best *candidate, width, sinceGain, sinceUsable int) stri
 	case s.record.Rounds == maxRounds:
 		return fmt.Sprintf("a search takes at most %d rounds", maxRounds)
 	case width == 0:
-		return "the rest of the budget is for the verdict"
+		return NoRoom
 	}
 	return ""
 }

@@ -11,16 +11,23 @@ import (
 )
 
 // Split divides the episodes as [dataset.Set.Split] does, but does not tune on one whose fields
-// repeat a held-out episode's. The marks are the lowest few hashes of those that are held out.
+// repeat a held-out episode's. It also gives the holdout's marks.
 func Split(data *dataset.Set, holdout float64, fields []string) (tune, heldOut *dataset.Set, marks []string, err error) {
-	tune, heldOut = data.Split(holdout)
-	held := map[string]bool{}
+	if tune, heldOut, err = data.Split(holdout); err != nil {
+		return nil, nil, nil, err
+	}
+	held, texts := map[string]bool{}, map[string]int{}
 	for e, err := range heldOut.All() {
 		if err != nil {
 			return nil, nil, nil, err
 		}
-		mark := markOf(e, fields)
-		held[mark], marks = true, append(marks, mark)
+		held[markOf(e, fields)] = true
+		texts[markOf(e, e.Fields())]++
+		for _, field := range e.Fields() {
+			if len(e.Raw(field)) >= run/2 {
+				texts[markOf(e, []string{field})]++
+			}
+		}
 	}
 	var unseen []int
 	for i := range tune.Len() {
@@ -32,8 +39,14 @@ func Split(data *dataset.Set, holdout float64, fields []string) (tune, heldOut *
 			unseen = append(unseen, i)
 		}
 	}
+	// A text that only one episode has marks it, whichever fields a prompt reads.
+	for mark, episodes := range texts {
+		if episodes == 1 {
+			marks = append(marks, mark)
+		}
+	}
 	slices.Sort(marks)
-	const kept = 32
+	const kept = 64
 	return tune.Pick(unseen), heldOut, marks[:min(len(marks), kept)], nil
 }
 
