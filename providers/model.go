@@ -34,6 +34,9 @@ func ParseModel(s string) (Model, error) {
 // DefaultModel returns the model used when only a provider is named, or "".
 func DefaultModel(provider string) string { return builtin(canonical(provider)).model }
 
+// DefaultURL returns a built-in provider's base URL, or "" if that depends on the account.
+func DefaultURL(provider string) string { return builtin(canonical(provider)).url }
+
 // canonical returns the one spelling of a provider's name.
 func canonical(provider string) string {
 	switch name := strings.ToLower(strings.TrimSpace(provider)); name {

@@ -2,11 +2,13 @@ package runner
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
@@ -27,6 +29,12 @@ func (j *job) checkData() error {
 		for _, s := range a.allScorers() {
 			fields = append(fields, slices.DeleteFunc(slices.Clone(s.Fields), isMade)...)
 		}
+		for _, s := range a.Steps {
+			req := providers.Request{Model: j.models[s.role()], Schema: json.RawMessage(s.Schema), Tools: s.Tools, Body: s.Body}
+			if err := req.Check(); err != nil {
+				return fmt.Errorf("%s: the step %q: %w", a.Name, s.Name, err)
+			}
+		}
 		own, err := a.stepsFor(j.plan.Data)
 		if err != nil {
 			return err
@@ -37,7 +45,7 @@ func (j *job) checkData() error {
 	if err := j.plan.Data.Require(list.Without(slices.Compact(fields), "")...); err != nil {
 		return err
 	}
-	if err := j.vetEpisodes(); err != nil {
+	if err := cmp.Or(chat.VetTurns(j.plan.Data), j.vetEpisodes()); err != nil {
 		return err
 	}
 	if err := j.noteMissingContexts(); err != nil {

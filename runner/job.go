@@ -245,6 +245,9 @@ func (j *job) poolConfig() providers.Config {
 }
 
 func (j *job) checkModels(pool *providers.Pool, needKeys bool) error {
+	if needKeys && j.plan.Lacks != nil {
+		return j.plan.Lacks
+	}
 	if j.offline {
 		return nil
 	}

@@ -205,6 +205,9 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 		return &providers.Error{Kind: failure.Kind, Message: l.scrub(failure.Message)}
 	case err != nil:
 		record.Failure = l.scrub(err.Error())
+		if n := len(t.held); n > 0 && errors.Is(err, chat.ErrTurn) {
+			l.keepTranscript(record, t.held[n-1])
+		}
 	default:
 		l.keep(a, record, output, t.transcriptOf(output))
 		for _, stage := range a.link.stages {
@@ -412,9 +415,13 @@ func (l *local) keep(a *arm, record *results.Trial, output string, transcript []
 		record.Failure = "the output is an empty list"
 	default:
 		record.Output = textfile.Unescape(l.clean(output))
-		for _, m := range transcript {
-			m.Content, m.ToolCalls = textfile.Unescape(l.clean(m.Content)), json.RawMessage(l.clean(string(m.ToolCalls)))
-			record.Transcript = append(record.Transcript, m)
-		}
+		l.keepTranscript(record, transcript)
+	}
+}
+
+func (l *local) keepTranscript(record *results.Trial, transcript []results.Message) {
+	for _, m := range transcript {
+		m.Content, m.ToolCalls = textfile.Unescape(l.clean(m.Content)), json.RawMessage(l.clean(string(m.ToolCalls)))
+		record.Transcript = append(record.Transcript, m)
 	}
 }

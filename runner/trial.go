@@ -88,10 +88,15 @@ func (t *Trial) runOnce(ctx context.Context, p program.Program, e dataset.Episod
 	for stage, output := range reply.Later {
 		t.HandOver(stage, output)
 	}
+	t.Ran(ran, reply.Usage...)
+	return reply, err
+}
+
+// Ran records a program that the treatment ran, and what that says it spent. [Trial.Run] does so itself.
+func (t *Trial) Ran(ran results.Program, usage ...program.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.program, t.usage = &ran, append(t.usage, reply.Usage...)
-	return reply, err
+	t.program, t.usage = &ran, append(t.usage, usage...)
 }
 
 func (t *Trial) hold(messages []results.Message) {
@@ -175,10 +180,10 @@ func (t *Trial) Ask(ctx context.Context, name string, vars Vars) (string, error)
 		reply, err = t.complete(ctx, s, messages)
 		return reply, err
 	})
+	t.hold(messages)
 	if err != nil {
 		return "", err
 	}
-	t.hold(messages)
 	return cmp.Or(string(reply.ToolCalls), reply.Content), nil
 }
 

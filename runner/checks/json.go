@@ -20,18 +20,37 @@ var isJSON = check[*jsonschema.Schema]{
 	dimension: holds, optional: true,
 	parse: func(v gjson.Result) (*jsonschema.Schema, error) { return schemas.get(v.Raw, compileSchema) },
 	score: func(_ context.Context, s subject, schema *jsonschema.Schema) ([]results.Score, error) {
-		doc, err := jsonschema.UnmarshalJSON(strings.NewReader(s.Output))
-		if err != nil {
-			return yesNo(false, "is not JSON"), nil
-		}
-		if schema == nil {
+		switch fault := misfit(s.Output, schema); {
+		case fault != "":
+			return yesNo(false, fault), nil
+		case schema == nil:
 			return yesNo(true, "is JSON"), nil
-		}
-		if err := schema.Validate(doc); err != nil {
-			return yesNo(false, "does not fit the schema: "+causes(err)), nil
 		}
 		return yesNo(true, "is JSON that fits the schema"), nil
 	},
+}
+
+// Misfit says why a text is not JSON that fits a schema, and is empty if it is. An error is the schema's.
+func Misfit(text, schema string) (string, error) {
+	compiled, err := schemas.get(schema, compileSchema)
+	if err != nil {
+		return "", err
+	}
+	return misfit(text, compiled), nil
+}
+
+func misfit(text string, schema *jsonschema.Schema) string {
+	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	if err != nil {
+		return "is not JSON"
+	}
+	if schema == nil {
+		return ""
+	}
+	if err := schema.Validate(doc); err != nil {
+		return "does not fit the schema: " + causes(err)
+	}
+	return ""
 }
 
 var schemas memo[*jsonschema.Schema]

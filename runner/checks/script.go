@@ -48,7 +48,7 @@ func function(language *script.Language) func(score.Spec) (score.Scorer, error) 
 			if err != nil {
 				return nil, err
 			}
-			result, err := f.Call(ctx, json.RawMessage(score.Text(in.Output)), about)
+			result, err := f.Call(ctx, []byte(score.Text(in.Output)), about)
 			if err != nil {
 				return nil, err
 			}

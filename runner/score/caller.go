@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,7 @@ func (c *Caller) Step(ctx context.Context, step, role string, req providers.Requ
 	chat := req.Chat()
 	req.Draw = fmt.Sprintf("%s/%d", c.Draw, c.count(role, chat, req.Embed))
 	reply, err := c.Client.Call(ctx, req)
+	c.interrupt(err)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -63,10 +65,17 @@ func (c *Caller) Step(ctx context.Context, step, role string, req providers.Requ
 		}
 		c.calls = append(c.calls, record)
 	}
-	if c.interrupted == nil && isInterruption(err) {
-		c.interrupted = err
-	}
 	return reply, err
+}
+
+// interrupt notes an error that is no fault of the caller's.
+func (c *Caller) interrupt(err error) {
+	if c == nil || !isInterruption(err) {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupted = cmp.Or(c.interrupted, err)
 }
 
 // StepKey names the calls of a step or, without one, the calls that a role makes to score.

@@ -184,6 +184,7 @@ func (b Bound) Apply(ctx context.Context, in Input) results.Scoring {
 	s := results.Scoring{Scorer: b.Name, Fingerprint: b.Fingerprint, Scores: scores, Calls: in.Models.Calls()}
 	if err != nil {
 		s.Error = err.Error()
+		in.Models.interrupt(err)
 	}
 	return s
 }

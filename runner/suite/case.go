@@ -20,12 +20,9 @@ import (
 
 // The keys of a case. Those that check something are in checkKeys.
 var (
-	checkKeys = []string{
-		"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "reference", "assert",
-		"expected_tools", "tools_in_order", "no_other_tools", "max_steps",
-	}
-	taskKeys = append([]string{"input"}, checkKeys...)
-	caseKeys = append([]string{"id", "description"}, taskKeys...)
+	checkKeys = chat.CheckKeys
+	taskKeys  = append([]string{"input"}, checkKeys...)
+	caseKeys  = append([]string{"id", "description"}, taskKeys...)
 )
 
 // A writtenCase is a case as a suite or a dataset spells it.

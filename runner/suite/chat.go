@@ -20,15 +20,15 @@ func askInput(ctx context.Context, t *runner.Trial) (string, error) {
 	// As in {"question": "..."}, which Langfuse and Braintrust often hold.
 	if r := parseRecord(structured(score.Value(t.Episode.Raw("input"))).Raw); len(r) == 1 && chat.Of(t.Episode) == nil {
 		if text := gjson.Parse(string(r.get(inputKeys...))).Str; text != "" {
-			return t.Send(ctx, "answer", []providers.Message{{Role: "user", Content: text}})
+			return t.Send(ctx, golden.Step, []providers.Message{{Role: "user", Content: text}})
 		}
 	}
-	return t.Ask(ctx, "answer", nil)
+	return t.Ask(ctx, golden.Step, nil)
 }
 
 // vetTarget refuses the cases that a target would be asked wrongly, or judged on in vain.
 func vetTarget(t golden.Target, suite *golden.Suite, l *checklist, problems *golden.Problems) {
-	if t.Command != "" || t.URL != "" {
+	if t.Command != "" || t.URL != "" || t.Treat != nil {
 		return
 	}
 	printed := chat.Printed(t.Template)

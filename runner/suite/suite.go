@@ -62,7 +62,10 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 		return nil, err
 	}
 	checks.episodes = nil // the set has its own copy
-	p := &runner.Plan{Phases: []runner.Phase{{Arms: arms}}, Contrasts: runner.Against(arms), Questions: results.Questions{Cases: true}, Gates: suite.Gates}
+	p := &runner.Plan{Phases: []runner.Phase{{Arms: arms}}, Contrasts: runner.Against(arms), Questions: results.Questions{Cases: true}, Gates: suite.Gates, Lacks: suite.Lacks}
+	for _, notice := range suite.Notices {
+		s.Options.Session.Notice(notice)
+	}
 	p.Questions.Control = len(arms) == 2 && !suite.Peers // a before and an after
 	if len(p.Gates)+len(s.Options.Gates) == 0 && s.Options.Baseline == "" {
 		p.Gates = []string{results.Overall + ">=100%"}

@@ -248,7 +248,13 @@ func bindTarget(s *runner.Setup, t golden.Target, index int) (runner.Arm, error)
 	if t.Command != "" || t.URL != "" {
 		return bindProgram(s, t)
 	}
-	step := runner.Step{Name: "answer", Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name), Tools: t.Tools, Body: t.Body, Responses: t.Responses}
+	if t.Program != "" {
+		s.Inputs.RecordProgram(t.Name, t.Program, "", nil)
+	}
+	if t.Treat != nil && t.Model == nil {
+		return runner.Arm{Treat: t.Treat}, nil
+	}
+	step := runner.Step{Name: golden.Step, Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name), Tools: t.Tools, Body: t.Body, Responses: t.Responses}
 	if t.Tools != nil {
 		s.Inputs.Record("the tools of "+t.Name, string(t.Tools))
 	}
@@ -259,9 +265,11 @@ func bindTarget(s *runner.Setup, t golden.Target, index int) (runner.Arm, error)
 	arm := runner.Arm{
 		Today:   true,
 		Prompts: map[string]string{step.Prompt: cmp.Or(t.Template, "{{input}}")},
-		Treat:   func(ctx context.Context, t *runner.Trial) (string, error) { return t.Ask(ctx, "answer", nil) },
+		Treat:   func(ctx context.Context, t *runner.Trial) (string, error) { return t.Ask(ctx, golden.Step, nil) },
 	}
-	if t.Template == "" {
+	if t.Treat != nil {
+		arm.Treat = t.Treat
+	} else if t.Template == "" {
 		arm.Treat = askInput
 	}
 	if t.Model != nil {

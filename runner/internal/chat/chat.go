@@ -100,6 +100,26 @@ func TurnsOf(raw string) (turns []string) {
 	return turns
 }
 
+// CheckKeys are those with which a suite's case or turn checks something.
+var CheckKeys = []string{
+	"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "reference", "assert",
+	"expected_tools", "tools_in_order", "no_other_tools", "max_steps",
+}
+
+// VetTurns refuses checks inside turns. A suite has taken them out by now, and nothing else would apply them.
+func VetTurns(data *dataset.Set) error {
+	for e := range data.All() { // whoever reads the episodes next meets any error
+		for i, turn := range structured(string(e.Raw(TurnsField))).Array() {
+			for _, key := range CheckKeys {
+				if turn.Get(key).Type != gjson.Null && Of(e) != nil {
+					return fmt.Errorf("%s: turn %d has %s, which only exp test applies; run that with two targets, or take it out", cmp.Or(e.Source, e.ID), i+1, key)
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // CountTurns is how often a model or a program is asked in one trial of the episode.
 func CountTurns(e dataset.Episode) int {
 	if !e.Has(TurnsField) {
@@ -157,6 +177,9 @@ func (c *Conversation) Tools() json.RawMessage {
 // A Responder answers the messages so far, which the episode holds too, with the messages that follow them.
 type Responder func(e dataset.Episode, soFar []results.Message, last bool) ([]results.Message, error)
 
+// ErrTurn marks the failure of a live turn. The transcript up to there comes with it.
+var ErrTurn = errors.New("turn")
+
 // Hold gives respond the first n messages of the history and then each turn, and returns the transcript.
 func (c *Conversation) Hold(n int, respond Responder) ([]results.Message, error) {
 	messages := c.opening(n)
@@ -172,7 +195,7 @@ func (c *Conversation) Hold(n int, respond Responder) ([]results.Message, error)
 		messages = append(messages, results.Message{Role: transcript.User, Content: text, Given: true})
 		added, err := respond(c.asking(e, messages), messages, i == len(c.Turns)-1)
 		if err != nil {
-			return nil, fmt.Errorf("turn %d: %w", i+1, err)
+			return messages, fmt.Errorf("%w %d: %w", ErrTurn, i+1, err)
 		}
 		messages = append(messages, added...)
 	}

@@ -54,22 +54,28 @@ func parseAddress(rawURL string, o Options) (*address, error) {
 		}
 		a.header.Set(m[1], value)
 	}
+	return a, nil
+}
+
+func (a *address) hide(secrets ...string) {
+	const shortest = 4 // replacing anything shorter would garble outputs
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			a.secrets = append(a.secrets, secret, url.QueryEscape(secret))
+		}
+	}
 	// Longest first, so that no secret is left half replaced.
 	slices.SortFunc(a.secrets, func(x, y string) int { return cmp.Compare(len(y), len(x)) })
-	return a, nil
 }
 
 // fill puts environment variables into a named value, and notes them as secrets.
 func (a *address) fill(name, written string, o Options, escape func(string) string) (value string, err error) {
-	const shortestSecret = 4 // replacing anything shorter would garble outputs
 	value = os.Expand(written, func(variable string) string {
 		secret := strings.TrimSpace(o.getenv(variable))
 		if secret == "" || strings.ContainsFunc(secret, unicode.IsControl) {
 			err = fmt.Errorf("%s needs the environment variable %s set to one line of text", name, variable)
 		}
-		if len(secret) >= shortestSecret {
-			a.secrets = append(a.secrets, secret, escape(secret))
-		}
+		a.hide(secret)
 		return escape(secret)
 	})
 	if value == written && secretName().MatchString(name) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mattn/go-shellwords"
@@ -34,6 +35,20 @@ type command struct {
 
 // Command returns what runs a command line, which it splits once, here.
 func Command(line string, o Options) (Program, error) {
+	run, err := Executable(line, o)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, episode []byte) (string, results.Program, error) {
+		return run(ctx, append(slices.Clip(episode), '\n'))
+	}, nil
+}
+
+// A Runner runs a command with an input, and with further arguments after its own.
+type Runner func(ctx context.Context, input []byte, args ...string) (string, results.Program, error)
+
+// Executable is [Command] for a program that is not given an episode.
+func Executable(line string, o Options) (Runner, error) {
 	c := &command{Options: o}
 	var err error
 	if c.env, c.args, err = split(line); err != nil {
@@ -102,21 +117,21 @@ func (c *command) locate() (err error) {
 	return nil
 }
 
-func (c *command) treat(ctx context.Context, episode []byte) (string, results.Program, error) {
-	output, err := retry(ctx, func() (output string, again, err error) { return c.run(ctx, episode) })
+func (c *command) treat(ctx context.Context, input []byte, args ...string) (string, results.Program, error) {
+	output, err := retry(ctx, func() (output string, again, err error) { return c.run(ctx, input, args) })
 	return output, c.files.program(), err // the files afterwards, to catch an edit while it ran
 }
 
 // run makes one try. A failure that is worth another also sets again.
-func (c *command) run(ctx context.Context, episode []byte) (output string, again, err error) {
+func (c *command) run(ctx context.Context, input []byte, args []string) (output string, again, err error) {
 	ctx, cancel := c.limit(ctx)
 	defer cancel()
 	stdout, stderr := &head{full: cancel}, &tail{}
-	cmd := exec.CommandContext(ctx, c.path, c.args[1:]...)
+	cmd := exec.CommandContext(ctx, c.path, slices.Concat(c.args[1:], args)...)
 	cmd.Dir, cmd.WaitDelay = c.Dir, pipeGrace
 	// Python would otherwise read and write in the locale's encoding.
 	cmd.Env = slices.Concat([]string{"PYTHONIOENCODING=utf-8"}, cmd.Environ(), c.env)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(slices.Clip(episode), '\n')), stdout, stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
 
 	if err = startTree(cmd); err == nil {
 		err = waitTree(cmd)
@@ -131,6 +146,8 @@ func (c *command) run(ctx context.Context, episode []byte) (output string, again
 		return "", nil, stderr.explain("the command printed nothing")
 	case ctx.Err() != nil:
 		return "", nil, stderr.explain(context.Cause(ctx).Error())
+	case errors.Is(err, syscall.E2BIG), errors.Is(err, syscall.EINVAL) && args != nil:
+		return "", nil, errors.New("the case is too long for a program's arguments, or holds a NUL")
 	case state == nil:
 		return "", nil, &providers.Error{Kind: providers.Halted, Message: fmt.Sprintf("%s does not start: %v", c.args[0], err)}
 	case state.ExitCode() == tryLater:

@@ -41,35 +41,65 @@ func Endpoint(rawURL string, o Options) (Program, error) {
 	return e.treat, nil
 }
 
+// A Request is one that its caller lays out.
+type Request struct {
+	Method, URL string
+	Header      http.Header
+	Body        []byte
+	// Accepts, if set, says whether a status is an answer. Otherwise those from 200 to 299 are.
+	Accepts func(status int) bool
+}
+
+// A Response has no secret of its request in its body.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// Service returns what sends requests to one host, with an [Endpoint]'s tries and limits.
+func Service(host string, secrets []string, o Options) func(context.Context, Request) (Response, error) {
+	a := &address{url: &url.URL{Host: host}}
+	a.hide(secrets...)
+	e := &endpoint{Options: o, address: a, client: &http.Client{CheckRedirect: sameRequestOnly}}
+	return func(ctx context.Context, r Request) (Response, error) {
+		resp, err := retry(ctx, func() (_ Response, again, err error) { return e.send(ctx, r) })
+		resp.Body = e.redact(resp.Body)
+		return resp, err
+	}
+}
+
 // sameRequestOnly keeps the episode and the headers from any other host, and a
 // POST from turning into a GET whose answer would be taken for the output.
 func sameRequestOnly(next *http.Request, via []*http.Request) error {
-	if first := via[0].URL; next.Method != http.MethodPost || next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(via) > 5 {
+	if first := via[0].URL; next.Method != via[0].Method || next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(via) > 5 {
 		return http.ErrUseLastResponse
 	}
 	return nil
 }
 
 func (e *endpoint) treat(ctx context.Context, episode []byte) (string, results.Program, error) {
-	body, err := retry(ctx, func() (body []byte, again, err error) { return e.post(ctx, episode) })
+	post := Request{Method: http.MethodPost, URL: e.url.String(), Header: e.header, Body: episode}
+	resp, err := retry(ctx, func() (_ Response, again, err error) { return e.send(ctx, post) })
 	if err != nil {
 		return "", results.Program{}, err
 	}
-	output, err := e.output(body)
+	output, err := e.output([]byte(resp.Body))
 	return e.redact(output), results.Program{}, err
 }
 
-// post makes one try. A failure that is worth another also sets again.
-func (e *endpoint) post(ctx context.Context, episode []byte) (body []byte, again, err error) {
+// send makes one try. A failure that is worth another also sets again.
+func (e *endpoint) send(ctx context.Context, r Request) (none Response, again, err error) {
 	ctx, cancel := e.limit(ctx)
 	defer cancel()
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), http.MethodPost, e.url.String(), bytes.NewReader(episode))
+	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), r.Method, r.URL, bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, nil, e.interruption(providers.Halted, err)
+		return none, nil, e.interruption(providers.Halted, err)
 	}
-	req.Header = e.header.Clone()
+	req.Header = r.Header.Clone()
+	var body []byte
 	resp, err := e.client.Do(req)
 	if err == nil {
 		defer resp.Body.Close()
@@ -78,20 +108,20 @@ func (e *endpoint) post(ctx context.Context, episode []byte) (body []byte, again
 	}
 	switch {
 	case err != nil && !connected.Load() && e.answered.Load():
-		return nil, errAgain, e.interruption(providers.Outage, err)
+		return none, errAgain, e.interruption(providers.Outage, err)
 	case err != nil && !connected.Load():
-		return nil, errAgain, e.interruption(providers.Halted, err)
+		return none, errAgain, e.interruption(providers.Halted, err)
 	case err != nil && ctx.Err() != nil:
-		return nil, nil, context.Cause(ctx)
+		return none, nil, context.Cause(ctx)
 	case err != nil:
-		return nil, nil, e.interruption(providers.Outage, err)
-	case resp.StatusCode/100 != 2:
+		return none, nil, e.interruption(providers.Outage, err)
+	case r.Accepts == nil && resp.StatusCode/100 != 2, r.Accepts != nil && (resp.StatusCode == http.StatusTooManyRequests || !r.Accepts(resp.StatusCode)):
 		again, err = e.refusal(resp, body)
-		return nil, again, err
+		return none, again, err
 	case len(body) > maxOutput:
-		return nil, nil, errTooLarge
+		return none, nil, errTooLarge
 	}
-	return body, nil, nil
+	return Response{resp.StatusCode, resp.Header, string(body)}, nil, nil
 }
 
 // refusal decides whose fault a status is.

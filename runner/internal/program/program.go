@@ -20,6 +20,9 @@ const DefaultTimeout = 30 * time.Minute
 
 const maxOutput = 8 << 20
 
+// ErrTimedOut is matched by the error of a [Resident] that took too long.
+var ErrTimedOut = errors.New("timed out")
+
 var errTooLarge = fmt.Errorf("the output is larger than %d MiB", maxOutput>>20)
 
 // Options are as package external describes them.
@@ -56,7 +59,7 @@ func (o Options) getenv(name string) string {
 // limit starts one trial's clock.
 func (o Options) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	timeout := cmp.Or(o.Timeout, DefaultTimeout)
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v", timeout))
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %v", ErrTimedOut, timeout))
 }
 
 // Archives record the command line, so a secret must not be written in it.

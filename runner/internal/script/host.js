@@ -22,28 +22,46 @@
     throw problem;
   }
 
-  async function load(file, name) {
+  // Where the project has tsx, TypeScript runs on any node, and with the project's own paths.
+  let typed = false;
+  function readTypeScript(file) {
+    try {
+      const fromFile = require("node:module").createRequire(file);
+      for (const api of ["tsx/esm/api", "tsx/cjs/api"]) fromFile(api).register();
+    } catch {}
+    return true;
+  }
+
+  // A function that makes outputs may be a class or an object with the method callApi.
+  function serving(found, options) {
+    const made = found.prototype ? new found(options) : found;
+    return typeof made.callApi === "function" ? made.callApi.bind(made) : found;
+  }
+
+  async function load({ file, name, options }) {
+    if (/\.[cm]?ts$/.test(file)) typed ||= readTypeScript(file);
     const exported = await import(require("node:url").pathToFileURL(file));
     // CommonJS arrives under "default", and what was compiled from a module under "default" twice.
     for (const owner of [exported, exported.default]) {
       const found = (name || "default").split(".").reduce(([, value], key) => [value, value?.[key]], [null, owner]);
+      if (options && (typeof found[1] === "function" || found[1]?.callApi)) return serving(found[1], options);
       if (typeof found[1] === "function") return found[1].bind(found[0]);
     }
     throw new Error(name ? `it exports no function ${name}` : "its default export is not a function");
   }
 
-  async function answer({ code, output, context }) {
+  async function answer({ code, args }) {
     const key = stringify(code);
     let stage = code.file ? "unloaded" : "thrown";
     try {
       if (!kept.has(key)) {
         if (kept.size >= mostKept) kept.clear();
-        kept.set(key, code.file ? await load(code.file, code.name) : compile(code.bodies));
+        kept.set(key, code.file ? await load(code) : compile(code.bodies));
       }
       stage = "thrown";
-      const id = context.provider?.id;
-      if (id) context.provider.id = () => id; // a method in promptfoo
-      return stringify({ value: await kept.get(key)(output, context) });
+      const id = args[1]?.provider?.id;
+      if (id) args[1].provider.id = () => id; // a method in promptfoo
+      return stringify({ value: await kept.get(key)(...args) });
     } catch (error) {
       return stringify({ [stage]: String(error) || "an exception" });
     }

@@ -54,7 +54,7 @@ def plain(value):
     raise TypeError("it returned a %s, which JSON cannot hold" % type(value).__name__)
 
 
-def answer(code, output, context):
+def answer(code, args):
     stage = "unloaded" if "file" in code else "thrown"
     try:
         if "file" in code:
@@ -62,7 +62,7 @@ def answer(code, output, context):
         else:
             function = inline(*code["bodies"])
         stage = "thrown"
-        value = function(output, context)
+        value = function(*args)
         if isinstance(value, types.CoroutineType):
             value = event_loop().run_until_complete(value)
         return json.dumps({"value": value}, default=plain, allow_nan=False, ensure_ascii=False, separators=(",", ":"))

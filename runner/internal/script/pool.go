@@ -1,14 +1,18 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/filehash"
 	"github.com/exp/exp/runner/internal/program"
 )
@@ -18,6 +22,7 @@ import (
 type place struct {
 	language                 *Language
 	interpreter, dir, folder string
+	serves                   bool
 }
 
 // A pool starts another process only when all that it has are busy.
@@ -26,7 +31,22 @@ type pool struct {
 	slots chan struct{}
 	mu    sync.Mutex
 	idle  []*host
+	// records is by function and version of its file, since a suite makes a Function for each case.
+	records map[[2]string]record
 }
+
+// A record tells a function that always hangs from one that some outputs make hang.
+type record struct {
+	answered bool
+	timeouts int
+	// refusedUntil is not for ever, since a monitor outlives whatever the function waited for.
+	refusedUntil time.Time
+}
+
+const (
+	mostTimeouts = 3
+	refusedFor   = 10 // timeouts
+)
 
 // A host is a process, which makes one call at a time.
 type host struct {
@@ -40,7 +60,10 @@ var pools sync.Map
 func poolFor(at place) *pool {
 	// A function that waits on a service needs more than one, even on one core.
 	size := min(max(runtime.GOMAXPROCS(0), 4), 8)
-	p, _ := pools.LoadOrStore(at, &pool{place: at, slots: make(chan struct{}, size)})
+	if at.serves {
+		size = math.MaxInt32 // the run's concurrency is the limit
+	}
+	p, _ := pools.LoadOrStore(at, &pool{place: at, slots: make(chan struct{}, size), records: map[[2]string]record{}})
 	return p.(*pool)
 }
 
@@ -51,6 +74,9 @@ func (p *pool) ask(ctx context.Context, f *Function, o program.Options, request 
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+	if r := p.note(f, func(*record) {}); !r.answered && time.Now().Before(r.refusedUntil) {
+		return nil, halt("%s has timed out %d times after %v, and has never answered", cmp.Or(config.Relative(f.Path), "a script"), r.timeouts, o.Timeout)
+	}
 	if h := p.take(f); h != nil {
 		// What an earlier call left running may have ended the process, so a fresh one decides.
 		if reply, err := p.askHost(ctx, h, f, o, request); !errors.Is(err, program.ErrEnded) {
@@ -59,7 +85,7 @@ func (p *pool) ask(ctx context.Context, f *Function, o program.Options, request 
 	}
 	process, err := program.Start(p.dir, p.interpreter, slices.Clip(p.language.args)...)
 	if err != nil {
-		return nil, err
+		return nil, halt("%v", err)
 	}
 	return p.askHost(ctx, &host{process, map[string]string{}}, f, o, request)
 }
@@ -90,7 +116,25 @@ func (p *pool) askHost(ctx context.Context, h *host, f *Function, o program.Opti
 	if err == nil {
 		p.put(h)
 	}
+	p.note(f, func(r *record) {
+		r.answered = r.answered || err == nil
+		if errors.Is(err, program.ErrTimedOut) {
+			if r.timeouts++; r.timeouts >= mostTimeouts {
+				r.refusedUntil = time.Now().Add(max(refusedFor*o.Timeout, time.Minute))
+			}
+		}
+	})
 	return reply, err
+}
+
+func (p *pool) note(f *Function, change func(*record)) record {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := [2]string{f.request, f.hash}
+	r := p.records[key]
+	change(&r)
+	p.records[key] = r
+	return r
 }
 
 func (p *pool) put(h *host) {

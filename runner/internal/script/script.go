@@ -3,6 +3,7 @@
 package script
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -19,8 +20,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/filehash"
+	"github.com/exp/exp/runner/internal/mask"
 	"github.com/exp/exp/runner/internal/program"
 )
 
@@ -84,7 +87,7 @@ func (l *Language) interpreter() (string, error) {
 	return "", fmt.Errorf("the program %s was not found; install it, or put it on PATH", l.programs[0])
 }
 
-// A Function takes an output and a context.
+// A Function is the user's code. Inline source takes an output and a context.
 type Function struct {
 	// Timeout bounds one call. It defaults to a minute.
 	Timeout time.Duration
@@ -94,8 +97,10 @@ type Function struct {
 	Path string
 
 	hash string
-	code json.RawMessage
-	pool *pool
+	code code
+	// request starts each request to a host.
+	request string
+	pool    *pool
 }
 
 // code is how a host is told of a function.
@@ -103,6 +108,8 @@ type code struct {
 	Bodies []string `json:"bodies,omitempty"`
 	File   string   `json:"file,omitempty"`
 	Name   string   `json:"name,omitempty"`
+	// Options are what a class is constructed with.
+	Options json.RawMessage `json:"options,omitempty"`
 }
 
 // Inline returns the function that has the first of the bodies that compiles. It runs in dir.
@@ -143,18 +150,35 @@ func (l *Language) function(dir string, c code) (*Function, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(c)
-	return &Function{code: text, pool: poolFor(place{l, interpreter, dir, filepath.Dir(c.File)})}, err
+	return (&Function{}).at(place{language: l, interpreter: interpreter, dir: dir, folder: filepath.Dir(c.File)}, c)
 }
+
+func (f *Function) at(p place, c code) (*Function, error) {
+	text, err := json.Marshal(c)
+	f.code, f.request, f.pool = c, fmt.Sprintf(`{"code":%s,"args":[`, text), poolFor(p)
+	return f, err
+}
+
+// Serving returns the function as one that makes outputs. It has processes of its own, and never waits for one, since
+// its calls are timed. In JavaScript it may be a class, whose method callApi is called. The interpreter may be empty.
+func (f Function) Serving(interpreter string, options json.RawMessage) (*Function, error) {
+	p, c := f.pool.place, f.code
+	p.interpreter, p.serves, c.Options = cmp.Or(interpreter, p.interpreter), true, options
+	return f.at(p, c)
+}
+
+// Interpreter is the path of the program that runs the function.
+func (f *Function) Interpreter() string { return f.pool.interpreter }
 
 // An Exception is what a function threw, as opposed to a fault in running it.
 type Exception string
 
 func (e Exception) Error() string { return string(e) }
 
-// Call returns what the function does. The output and the context are JSON on one line, and reach it only as data.
-func (f *Function) Call(ctx context.Context, output, about json.RawMessage) (gjson.Result, error) {
-	request := fmt.Appendf(nil, `{"code":%s,"output":%s,"context":%s}`, f.code, output, about)
+// Call returns what the function does. The arguments are JSON on one line, and reach it only as data.
+// A function that cannot be loaded, or has only ever timed out, gives an error that stops a run.
+func (f *Function) Call(ctx context.Context, args ...[]byte) (gjson.Result, error) {
+	request := slices.Concat([]byte(f.request), bytes.Join(args, []byte(",")), []byte("]}"))
 	text, err := f.pool.ask(ctx, f, program.Options{Timeout: cmp.Or(f.Timeout, defaultTimeout)}, request)
 	if err != nil {
 		return gjson.Result{}, err
@@ -167,9 +191,13 @@ func (f *Function) Call(ctx context.Context, output, about json.RawMessage) (gjs
 	case err != nil:
 		return gjson.Result{}, errors.New("what it returned cannot be read")
 	case reply.Unloaded != "":
-		return gjson.Result{}, fmt.Errorf("%s cannot be loaded: %.500s", filepath.Base(f.Path), reply.Unloaded)
+		return gjson.Result{}, halt("%s cannot be loaded: %.500s", filepath.Base(f.Path), reply.Unloaded)
 	case reply.Thrown != "":
 		return gjson.Result{}, Exception(fmt.Sprintf("%.500s", reply.Thrown))
 	}
 	return gjson.ParseBytes(reply.Value), nil
+}
+
+func halt(format string, args ...any) error {
+	return &providers.Error{Kind: providers.Halted, Message: mask.Environment(fmt.Sprintf(format, args...))}
 }

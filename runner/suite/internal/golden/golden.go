@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -26,6 +27,9 @@ type Suite struct {
 	Peers bool
 	// Repeats, unless 0, stands in for --repeats.
 	Repeats int
+	// Notices tell what the suite takes from the environment, and where it sends things. Lacks is as in [runner.Plan].
+	Notices []string
+	Lacks   error
 	// Graders fixes the models of roles that checks name.
 	Graders map[string]providers.Model
 }
@@ -112,9 +116,15 @@ type Target struct {
 	// Output is the field of stored answers. Free marks ones that took no time or money to make.
 	Output string
 	Free   bool
+	// Treat, if set, makes the answers, with the [Step] of the Model if there is one. Program is all else that decides them.
+	Treat   runner.Treatment
+	Program string
 	// Around, if set, wraps the scoring of this target's answers.
 	Around func(score.Scorer) score.Scorer
 }
+
+// Step names the one step of a target that is a model.
+const Step = "answer"
 
 // At is the Source of a line.
 func At(file string, line int) string { return fmt.Sprintf("%s:%d", file, line) }

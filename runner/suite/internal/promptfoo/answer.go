@@ -3,7 +3,6 @@ package promptfoo
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,8 +32,11 @@ type scene struct {
 // and then an assertion's. It is JSON, since a transform may make an object of a text.
 // Scorers are not told the arm, so the target puts it in their context.
 type answer struct {
-	prompt   int
-	provider members
+	asker
+	// made is the prompt, if a function made it.
+	made string
+	// response has what a program returned beside its output.
+	response members
 	// provided is the output after the provider's transform, and tested after the test's.
 	provided, tested score.Value
 	once             sync.Once
@@ -43,26 +45,7 @@ type answer struct {
 
 type answerKey struct{}
 
-// around makes the answer for the assertions of one target.
-func around(p provider, prompt int) func(score.Scorer) score.Scorer {
-	about := members{"id": score.Text(p.id), "label": score.Text(p.label)}
-	return func(s score.Scorer) score.Scorer {
-		inner := s.Score
-		s.Score = func(ctx context.Context, in score.Input) (_ []results.Score, err error) {
-			a := &answer{prompt: prompt, provider: about, provided: score.Text(in.Output)}
-			ctx = context.WithValue(ctx, answerKey{}, a)
-			if p.transformer == nil {
-				return inner(ctx, in)
-			}
-			rendered, _ := in.Episode.Text(field(echo, prompt)) // every case has it
-			if a.provided, err = p.transformer.transform(ctx, a.provided, score.Value(in.Episode.Raw("vars")), rendered); err != nil {
-				return nil, err
-			}
-			return onText(ctx, inner, in, a.provided)
-		}
-		return s
-	}
-}
+func (c *scene) prompt(a *answer) string { return cmp.Or(a.made, c.prompts[a.index]) }
 
 type scoreFunc = func(context.Context, score.Input) ([]results.Score, error)
 
@@ -100,11 +83,11 @@ func (c *scene) made(check golden.Check, s score.Scorer, own *function, grade gr
 		if !ok {
 			return nil, errors.New("it was given no answer of a target")
 		}
-		a.once.Do(func() { a.tested, a.err = c.transformer.transform(ctx, a.provided, c.key, c.prompts[a.prompt]) })
+		a.once.Do(func() { a.tested, a.err = c.transformer.transform(ctx, a.provided, c.key, c.prompt(a), a.response) })
 		if a.err != nil {
 			return nil, a.err
 		}
-		output, err := own.transform(ctx, a.tested, c.key, c.prompts[a.prompt])
+		output, err := own.transform(ctx, a.tested, c.key, c.prompt(a), a.response)
 		if err != nil {
 			return nil, err
 		}
@@ -120,12 +103,12 @@ func (c *scene) made(check golden.Check, s score.Scorer, own *function, grade gr
 }
 
 // transform leaves the output as it is if there is no function.
-func (f *function) transform(ctx context.Context, output, vars score.Value, prompt string) (score.Value, error) {
+func (f *function) transform(ctx context.Context, output, vars score.Value, prompt string, response members) (score.Value, error) {
 	if f == nil {
 		return output, nil
 	}
-	about := members{"vars": vars, "prompt": members{"raw": score.Text(prompt), "label": score.Text(prompt)}.json()}
-	result, err := f.Call(ctx, json.RawMessage(output), json.RawMessage(about.json()))
+	about := members{"vars": vars, "metadata": response["metadata"], "prompt": members{"raw": score.Text(prompt), "label": score.Text(prompt)}.json()}
+	result, err := f.Call(ctx, []byte(output), []byte(about.json()))
 	if err == nil && result.Type == gjson.Null {
 		err = errors.New("it returned nothing")
 	}
@@ -137,6 +120,44 @@ func (f *function) transform(ctx context.Context, output, vars score.Value, prom
 
 // members are those of a JSON object. An empty one is left out.
 type members map[string]score.Value
+
+// membersOf is empty for anything but an object.
+func membersOf(v score.Value) members {
+	m := members{}
+	if object := gjson.Parse(string(v)); object.IsObject() {
+		for name, raw := range object.AllRaw() {
+			m[name] = score.Value(raw)
+		}
+	}
+	return m
+}
+
+// compact puts valid JSON on one line.
+func compact(text string) score.Value { return score.Value(gjson.Get(text, "@ugly").Raw) }
+
+// withTexts replaces each text in a value, but for the names of members.
+func withTexts(v score.Value, change func(string) score.Value) score.Value {
+	parsed := gjson.Parse(string(v))
+	switch {
+	case parsed.Type == gjson.String:
+		return change(parsed.Str)
+	case parsed.Type != gjson.JSON:
+		return v
+	}
+	var parts []string
+	parsed.ForEach(func(key, inner gjson.Result) bool {
+		part := string(withTexts(score.Value(inner.Raw), change))
+		if parsed.IsObject() {
+			part = key.Raw + ":" + part
+		}
+		parts = append(parts, part)
+		return true
+	})
+	if parsed.IsObject() {
+		return score.Value("{" + strings.Join(parts, ",") + "}")
+	}
+	return score.Value("[" + strings.Join(parts, ",") + "]")
+}
 
 // json does not read the values again, since it is called for every trial.
 func (m members) json() score.Value {

@@ -26,17 +26,17 @@ var types = []string{
 }
 
 // ownTypes are made here, as are the counterparts.
-var ownTypes = []string{"javascript", "python", "is-refusal", "tool-call-f1"}
+var ownTypes = []string{"javascript", "python", "is-refusal", "tool-call-f1", "contains-json"}
 
 func isType(name string) bool {
-	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != ""
+	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != "" || callTypes[name] != ""
 }
 
 // An assertion is a check whose value has yet to be filled in. One that is refused has no Type.
 type assertion struct {
 	golden.Check
-	grader, transform, contextTransform node
-	config                              score.Value
+	grader, transform, contextTransform, rubricPrompt node
+	config                                            score.Value
 	// members are those of an assert-set.
 	members []assertion
 	// elsewhere marks one from a file of tests, for which promptfoo does not trim a value's file.
@@ -65,7 +65,7 @@ func describe(assertions []assertion) score.Value {
 }
 
 func (r *reader) assertion(n node, inSet bool) assertion {
-	known := []string{"type", "threshold", "weight", "metric", "description", "config", "value", "provider", "transform", "contextTransform"}
+	known := []string{"type", "threshold", "weight", "metric", "description", "config", "value", "provider", "transform", "contextTransform", "rubricPrompt"}
 	isSet := r.keys(n, "")["type"].text() == assertSet
 	if isSet {
 		known = []string{"type", "threshold", "weight", "metric", "description", "assert"}
@@ -73,11 +73,14 @@ func (r *reader) assertion(n node, inSet bool) assertion {
 	k := r.keys(n, "assertion key", known...)
 	r.vetKeys(n, "value", "threshold", "transform", "contextTransform")
 	a := assertion{
-		grader: k["provider"], transform: k["transform"], contextTransform: k["contextTransform"], config: r.value(k["config"]), elsewhere: n.file != r.path,
+		rubricPrompt: k["rubricPrompt"], grader: k["provider"], transform: k["transform"], contextTransform: k["contextTransform"], config: r.value(k["config"]), elsewhere: n.file != r.path,
 		Check: golden.Check{
 			Spec:   score.Spec{Type: k["type"].text(), Value: r.value(k["value"]), Threshold: scalar[float64](r, k["threshold"], "a number")},
 			Source: n.at(), Metric: k["metric"].text(), Weight: *cmp.Or(scalar[float64](r, k["weight"], "a number"), new(1.0)),
 		},
+	}
+	if a.rubricPrompt.Node != nil && a.base() != "llm-rubric" {
+		r.Add(n.at(), "a rubricPrompt is supported for llm-rubric only")
 	}
 	if a.Weight < 0 {
 		r.Add(n.at(), "a weight cannot be negative")
@@ -122,6 +125,15 @@ func (r *reader) check(a assertion, c *scene) golden.Check {
 	case base == "tool-call-f1":
 		s, grade = r.toolCallF1(a, check.Value)
 		check.Uses = []golden.Check{rulesUse}
+	case base == "contains-json":
+		s, grade = r.containsJSON(a, check.Value)
+		check.Uses = []golden.Check{rulesUse}
+	case callTypes[base] != "":
+		s, grade = r.validCalls(a)
+		check.Uses = []golden.Check{rulesUse}
+	case base == "llm-rubric" && cmp.Or(a.rubricPrompt, c.rubricPrompt).Node != nil,
+		(base == "llm-rubric" || base == gEval) && r.grader(a.grader, c.grader, false).program != nil:
+		s, grade = r.ownRubric(a, c, &check)
 	case counterparts[base].check != "":
 		s, grade = r.graded(a, c, &check)
 	case own == nil && c.transformer == nil:
@@ -186,8 +198,11 @@ func (r *reader) filled(a assertion, t test) golden.Check {
 		c.Value = item(value)
 	}
 	c.Metric = fill(c.Metric)
-	if a.base() == "llm-rubric" || a.base() == "similar" {
-		c.Role = r.grader(a.grader, t.grader, a.base() == "similar")
+	switch a.base() {
+	case "llm-rubric":
+		c.Role = r.grader(a.grader, t.grader, false).role
+	case "similar":
+		c.Role = r.role(a, a.grader, t.grader, true)
 	}
 	return c
 }

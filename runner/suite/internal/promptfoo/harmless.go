@@ -10,6 +10,10 @@ import (
 var (
 	harmlessKeys = []string{
 		"$schema", "description", "tags", "metadata", "outputPath", "sharing", "writeLatestResults", "derivedMetrics",
+		"version", "name", "tracing", "assertionTemplates", "definitions",
+	}
+	harmlessSettings = []string{
+		"timeout", "timeoutMs", "responseTimeout", "maxRetries", "maxConcurrency", "delay", "stream", "apiVersion", "keep_alive", "omitDefaults", "isReasoningModel",
 	}
 	harmlessOptions = []string{
 		"cache", "delay", "maxConcurrency", "maxEvalTimeMs", "showProgressBar", "progressBar", "silent", "verbose", "interactiveProviders",

@@ -2,20 +2,40 @@ package promptfoo
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results/transcript"
+	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/internal/program"
+	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
 
 // A prompt is rendered for each case beforehand, into fields of the case.
-type prompt struct{ label, text, at string }
+type prompt struct {
+	label, text, at string
+	config          node
+	// function, if set, makes it only when a target is asked, since a dry run executes nothing. Definition has its file's hash.
+	function   func(ctx context.Context, about score.Value) (string, error)
+	definition string
+}
+
+// isNamed reports whether a provider's list of prompts has this one.
+func (p prompt) isNamed(n node) bool {
+	prefix, open := strings.CutSuffix(n.text(), "*")
+	return p.label == n.text() || strings.HasPrefix(p.label, prefix+":") || open && strings.HasPrefix(p.label, prefix)
+}
 
 func field(sort string, prompt int) string { return fmt.Sprintf("_%s_%d", sort, prompt+1) }
 
@@ -25,21 +45,23 @@ func template(prompt int) string {
 }
 
 func (r *reader) readPrompt(n node) {
-	text, label := n.text(), ""
+	text, label, config := n.text(), "", node{}
 	if !n.is(yaml.ScalarNode) {
-		k := r.keys(n, "prompt key", "id", "raw", "label")
-		text, label = cmp.Or(k["raw"].text(), k["id"].text()), k["label"].text()
+		k := r.keys(n, "prompt key", "id", "raw", "label", "config", "description")
+		text, label, config = cmp.Or(k["raw"].text(), k["id"].text()), k["label"].text(), k["config"]
 	}
 	add := func(at, text string) {
 		eachText(text, func(text string) string {
 			r.vet(at, text)
 			return text
 		})
-		r.prompts = append(r.prompts, prompt{label, text, at})
+		r.prompts = append(r.prompts, prompt{label: label, text: text, at: at, config: config})
 	}
 	switch {
 	case regexp.MustCompile(`^(exec:|(langfuse|portkey|helicone)://)`).MatchString(text):
 		r.Add(n.at(), "the prompt %.60q is not supported", text)
+	case script.Of(scriptRef(text)) != nil && (strings.HasPrefix(text, filePrefix) || !strings.ContainsAny(text, " \n{")):
+		r.prompts = append(r.prompts, r.promptFunction(prompt{label: label, text: scriptRef(text), at: n.at(), config: config}))
 	case strings.HasPrefix(text, filePrefix) || regexp.MustCompile(`^[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|sh|rb)(:\w+)?$`).MatchString(text):
 		for _, path := range r.paths(n.at(), text, ".txt", ".md", ".j2", ".json", ".yaml", ".yml") {
 			for _, text := range r.promptFile(n.at(), path) {
@@ -49,6 +71,42 @@ func (r *reader) readPrompt(n node) {
 	default:
 		add(n.at(), text)
 	}
+}
+
+func (r *reader) promptFunction(p prompt) prompt {
+	f := r.function(p.at, nil, p.text, prompting)
+	if f == nil {
+		return p
+	}
+	p.definition = fmt.Sprintln(p.text, f.Files)
+	p.function = func(ctx context.Context, about score.Value) (string, error) {
+		result, err := f.Call(ctx, []byte(about))
+		switch {
+		case err != nil:
+			return "", err
+		case result.Get("config").Exists() && result.Get("prompt").Exists():
+			return "", &providers.Error{Kind: providers.Halted, Message: p.text + " returns a config, which is not supported; give that to the provider"}
+		case result.IsObject() && result.Get("prompt").Exists():
+			result = result.Get("prompt")
+		}
+		if result.Type != gjson.String && result.Type != gjson.JSON {
+			return "", errors.New("it returned neither a text nor messages")
+		}
+		return textOf(score.Value(result.Raw)), nil
+	}
+	if extension(p.text) != ".py" {
+		return p
+	}
+	// With no function named, the script is run, and prints the prompt.
+	run, err := program.Executable(fmt.Sprintf("%q %q", filepath.ToSlash(f.Interpreter()), filepath.ToSlash(f.Path)), program.Options{Dir: r.dir(), Timeout: r.timeout})
+	if err != nil {
+		r.Add(p.at, "%v", err)
+	}
+	p.function = func(ctx context.Context, about score.Value) (string, error) {
+		text, _, err := run(ctx, nil, string(about))
+		return text, err
+	}
+	return p
 }
 
 func (r *reader) promptFile(at, path string) (prompts []string) {
@@ -74,7 +132,10 @@ func (r *reader) promptFile(at, path string) (prompts []string) {
 func (r *reader) addPrompts(c *golden.Case, v vars) (rendered []string) {
 	for i, p := range r.prompts {
 		text := eachText(p.text, func(text string) string { return r.render(c.Source, text, v) })
-		if strings.TrimSpace(text) == "" {
+		if p.function != nil { // all that is known of its length
+			text = string(members(v).json())
+		}
+		if strings.TrimSpace(text) == "" && r.prompted {
 			r.Add(c.Source, "the prompt at %s is empty for this test", p.at)
 		}
 		rendered = append(rendered, text)
@@ -82,35 +143,51 @@ func (r *reader) addPrompts(c *golden.Case, v vars) (rendered []string) {
 			c.Add(field("echo", i), score.Text(text))
 		}
 		if r.chats {
-			system, user := r.messages(p.at, text)
-			c.Add(field("prompt", i), score.Text(user))
-			if system != "" {
-				c.Add(field("system", i), score.Text(system))
-			}
+			r.addChat(c, i, text)
 		}
 	}
 	return rendered
 }
 
-// messages takes a chat apart. Any other text is the user's message.
-func (r *reader) messages(at, text string) (system, user string) {
-	chat := score.Value(strings.TrimSpace(text))
-	if strings.HasPrefix(string(chat), "- role:") {
-		chat = r.value(r.parse(at, "the chat", text))
+// addChat gives a case the messages that the template can lay out, or else marks its prompt as a chat.
+func (r *reader) addChat(c *golden.Case, prompt int, text string) {
+	messages, err := messagesOf(text)
+	if err != nil {
+		r.Add(r.prompts[prompt].at, "%v", err)
+		return
 	}
-	if !strings.HasPrefix(string(chat), "[") || !json.Valid([]byte(chat)) || !gjson.Get(string(chat), "0.role").Exists() {
-		return "", text
-	}
-	var roles []string
-	for _, m := range gjson.Parse(string(chat)).Array() {
-		roles = append(roles, m.Get("role").Str)
-		if m.Get("content").Type != gjson.String || len(m.Map()) != 2 {
-			r.Add(at, "a chat message with more than a role and a text is not supported")
+	switch first, last := messages[0], messages[len(messages)-1]; {
+	case last.Role == transcript.User && len(messages) == 1:
+		c.Add(field("prompt", prompt), score.Text(last.Content))
+	case last.Role == transcript.User && len(messages) == 2 && first.Role == transcript.System:
+		c.Add(field("prompt", prompt), score.Text(last.Content))
+		if first.Content != "" {
+			c.Add(field("system", prompt), score.Text(first.Content))
 		}
-		system, user = user, m.Get("content").Str
+	default:
+		c.Add(field("prompt", prompt), score.Text(text))
+		c.Add(field(echo, prompt), score.Text(text))
+		c.Add(field("chat", prompt), "true")
 	}
-	if order := strings.Join(roles, ", "); order != "user" && order != "system, user" {
-		r.Add(at, "a chat of the turns %.100s is not supported; one of system, user is", order)
+}
+
+// messagesOf takes a chat apart. Any other text is the user's message.
+func messagesOf(text string) (messages []providers.Message, err error) {
+	list := score.Value(strings.TrimSpace(text))
+	if strings.HasPrefix(string(list), "- role:") {
+		if err := yaml.Unmarshal([]byte(text), &list); err != nil {
+			return nil, fmt.Errorf("the chat: %w", err)
+		}
 	}
-	return system, user
+	parsed := chat.Parse(string(list))
+	if !strings.HasPrefix(string(list), "[") || !json.Valid([]byte(list)) || !gjson.Get(string(list), "0.role").Exists() || parsed == nil {
+		return []providers.Message{{Role: transcript.User, Content: text}}, nil
+	}
+	if parsed.Unsendable != nil || len(parsed.Messages) == 0 {
+		return nil, fmt.Errorf("the chat is not supported: %w", cmp.Or(parsed.Unsendable, errors.New("it has no message")))
+	}
+	for _, m := range parsed.Messages {
+		messages = append(messages, providers.Message{Role: m.Role, Content: m.Content, ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID})
+	}
+	return messages, nil
 }

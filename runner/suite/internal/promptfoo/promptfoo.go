@@ -3,6 +3,7 @@
 package promptfoo
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -41,6 +42,15 @@ type reader struct {
 	prompts  []prompt
 	// echoes and chats tell whether some provider needs the prompt as a text, and as a chat.
 	echoes, chats bool
+	// programs, prompted and tools tell whether some provider is a program, is none, and has tools.
+	programs, prompted, tools bool
+	root                      node
+	// named holds the providers of the user's own settings, and accounts the address and key that the config uses for each.
+	named    map[string]providers.Endpoint
+	accounts map[string]string
+	// unset holds the environment variables that a real run would need.
+	unset   map[string]bool
+	graders map[graderKey]grader
 	// names holds the vars that some test defines, and placeholders where each one in a template is.
 	names        map[string]bool
 	placeholders map[string]string
@@ -59,26 +69,62 @@ func Read(path string, root *yaml.Node, settings *config.Config, getenv func(str
 		Problems: problems, path: path, settings: settings, getenv: getenv,
 		suite: &golden.Suite{Graders: map[string]providers.Model{}},
 		names: map[string]bool{}, placeholders: map[string]string{}, files: map[string]string{}, templates: map[string]*jinja.Template{},
-		functions: map[functionKey]*function{},
+		functions: map[functionKey]*function{}, root: node{root, path}, named: settings.Providers,
+		accounts: map[string]string{}, unset: map[string]bool{}, graders: map[graderKey]grader{},
 	}
-	top := r.keys(node{root, path}, "key", slices.Concat(Marks, harmlessKeys, []string{"evaluateOptions", "commandLineOptions"})...)
+	settings.Providers = map[string]providers.Endpoint{}
+	maps.Copy(settings.Providers, r.named)
+	top := r.keys(r.root, "key", slices.Concat(Marks, harmlessKeys, anchorKeys(root), []string{"targets", "env", "evaluateOptions", "commandLineOptions"})...)
+	r.readEnv(top["env"])
 	r.readOptions(top["evaluateOptions"], top["commandLineOptions"])
-	for _, key := range []string{"prompts", "providers"} {
-		if len(top[key].items()) == 0 {
-			r.Add(path, "there are no %s", key)
-		}
+	listed := cmp.Or(top["providers"], top["targets"])
+	if len(listed.items()) == 0 {
+		r.Add(path, "there are no providers")
 	}
 	for _, n := range top["prompts"].items() {
 		r.readPrompt(n)
 	}
-	r.readTargets(top["providers"].items())
-	r.readTests(node{root, path}, top["defaultTest"], top["tests"])
+	if len(top["prompts"].items()) == 0 {
+		r.prompts = []prompt{{text: `{{ prompt | default("") }}`, at: path}}
+	}
+	r.readTargets(listed)
+	r.readTests(r.root, top["defaultTest"], top["tests"])
 	for _, name := range slices.Sorted(maps.Keys(r.placeholders)) {
 		if !r.names[name] {
 			r.Add(r.placeholders[name], "no test has the var %q", name)
 		}
 	}
+	if len(r.unset) > 0 {
+		r.suite.Lacks = fmt.Errorf("the config needs %s set in the environment", strings.Join(slices.Sorted(maps.Keys(r.unset)), ", "))
+	}
 	return r.suite
+}
+
+// anchorKeys lists the keys that only hold what aliases refer to.
+func anchorKeys(root *yaml.Node) (keys []string) {
+	for i := 1; i < len(root.Content); i += 2 {
+		anchored := func(n *yaml.Node) bool { return n.Anchor != "" }
+		key, value := root.Content[i-1].Value, root.Content[i]
+		if strings.HasPrefix(key, "x-") || (anchored(value) || slices.ContainsFunc(value.Content, anchored)) && !slices.Contains(unsupportedKeys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// unsupportedKeys mean something to promptfoo, whatever they hold.
+var unsupportedKeys = []string{"scenarios", "extensions", "redteam", "nunjucksFilters"}
+
+// referent is what {$ref: "#/a/b"} points to in the config. Any other node stands for itself.
+func (r *reader) referent(n node) node {
+	if !n.is(yaml.MappingNode) || len(n.Content) != 2 || n.Content[0].Value != "$ref" || !strings.HasPrefix(n.Content[1].Value, "#/") {
+		return n
+	}
+	found := r.root
+	for key := range strings.SplitSeq(n.Content[1].Value[2:], "/") {
+		found = r.keys(found, "")[key]
+	}
+	return cmp.Or(found, n)
 }
 
 // A node is a piece of a file. The zero node stands for a key that is absent.
@@ -107,6 +153,13 @@ func (n node) child(c *yaml.Node) node {
 }
 
 func (n node) is(kind yaml.Kind) bool { return n.Node != nil && n.Kind == kind }
+
+func (n node) only(kind yaml.Kind) node {
+	if n.is(kind) {
+		return n
+	}
+	return node{}
+}
 
 // text is empty for anything but a scalar.
 func (n node) text() string {
@@ -229,7 +282,7 @@ func (r *reader) follow(n node) node {
 	if n.text() == "" {
 		return n
 	}
-	paths := r.paths(n.at(), n.text(), ".yaml", ".yml", ".json")
+	paths := r.paths(n.at(), n.text(), dataFiles...)
 	if len(paths) > 1 {
 		r.Add(n.at(), "a pattern that matches several files is not supported here")
 	}

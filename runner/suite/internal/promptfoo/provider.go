@@ -5,42 +5,54 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
 
 const echo = "echo"
 
+// A provider is a model, a program or echo. One that is refused is like echo.
 type provider struct {
 	id, label string
-	// model is nil for echo, and for a provider that is refused.
-	model  *providers.Model
-	embeds bool
+	model     *model
+	program   responder
+	// definition is how a program is called, without the environment filled in.
+	definition string
+	// files has the hash of a script.
+	files map[string]string
 	// transformer is nil unless it has a transform.
 	transformer *function
+	// prompts, if there are any, are the labels of the only ones that it takes.
+	prompts []node
 }
 
 // readTargets makes a target of each provider with each prompt.
-func (r *reader) readTargets(nodes []node) {
+func (r *reader) readTargets(listed node) {
+	var nodes []node
+	for _, n := range listed.items() {
+		nodes = append(nodes, r.providerFile(n).items()...)
+	}
 	taken := map[string]int{}
 	for _, n := range nodes {
-		p := r.provider(n)
-		if p.embeds {
+		p := r.provider(n, node{})
+		if p.model != nil && p.model.embeds {
 			r.Add(n.at(), "%s writes no text", p.id)
 		}
 		if p.transformer != nil {
 			r.suite.Shared += fmt.Sprintln(p.transformer.source, p.transformer.Files)
 		}
-		r.echoes, r.chats = r.echoes || p.model == nil || p.transformer != nil, r.chats || p.model != nil
+		r.chats, r.programs = r.chats || p.model != nil, r.programs || p.program != nil
+		r.prompted = r.prompted || p.program == nil
+		before := len(r.suite.Targets)
 		for i, prompt := range r.prompts {
+			if len(p.prompts) > 0 && !slices.ContainsFunc(p.prompts, prompt.isNamed) {
+				continue
+			}
 			var name []string
 			if len(nodes) > 1 {
 				name = append(name, cmp.Or(p.label, p.id))
@@ -48,132 +60,142 @@ func (r *reader) readTargets(nodes []node) {
 			if len(r.prompts) > 1 {
 				name = append(name, cmp.Or(prompt.label, fmt.Sprintf("prompt-%d", i+1)))
 			}
-			t := golden.Target{Name: strings.Join(name, "/"), Label: fmt.Sprintf("%.40s", strings.Join(strings.Fields(prompt.text), " "))}
+			own := p
+			if p.model != nil && prompt.config.Node != nil {
+				own = r.provider(n, prompt.config)
+			}
+			t := r.target(own, i)
+			t.Name = strings.Join(name, "/")
 			if taken[t.Name]++; taken[t.Name] > 1 {
 				t.Name += fmt.Sprintf("-%d", taken[t.Name])
 			}
-			t.Model, t.Template, t.Around = p.model, template(i), around(p, i)
-			if p.model == nil {
-				t.Output, t.Free = field(echo, i), true
-			}
 			r.suite.Targets = append(r.suite.Targets, t)
+		}
+		if len(r.suite.Targets) == before && len(p.prompts) > 0 {
+			r.Add(n.at(), "none of the provider's prompts is the label of one")
 		}
 	}
 }
 
-func (r *reader) provider(n node) provider {
-	p, settings := provider{id: n.text()}, node{}
+func (r *reader) target(p provider, index int) golden.Target {
+	prompt := r.prompts[index]
+	a := asker{p, prompt, index, r.value(prompt.config)}
+	t := golden.Target{
+		Label: fmt.Sprintf("%.40s", strings.Join(strings.Fields(prompt.text), " ")), Template: template(index),
+		Around: a.around, Treat: a.treat, Program: p.definition + prompt.definition,
+	}
+	r.echoes = r.echoes || p.model == nil || p.transformer != nil || p.model.rewrites()
+	switch {
+	case p.model != nil:
+		t.Model, t.Tools, t.Body, t.Responses = &p.model.Model, p.model.tools, p.model.body, p.model.responses
+		t.Program += p.model.system
+	case p.program == nil && prompt.function == nil:
+		t.Output, t.Free = field(echo, index), true
+	}
+	return t
+}
+
+// providerFile reads a YAML or JSON file of providers. Any other node stands for itself.
+func (r *reader) providerFile(n node) node {
+	if strings.HasPrefix(n.text(), filePrefix) && slices.Contains(dataFiles, extension(n.text())) {
+		return r.follow(n)
+	}
+	return n
+}
+
+// provider lays a prompt's config, if there is one, over the provider's own.
+func (r *reader) provider(n, promptConfig node) provider {
+	id, k := n, map[string]node{}
 	if !n.is(yaml.ScalarNode) {
-		k := r.keys(n, "provider key", "id", "label", "config", "transform", "delay")
-		p.transformer = r.transformer(k["transform"])
-		p.id, p.label, settings = k["id"].text(), k["label"].text(), k["config"]
+		if len(n.Content) == 2 && n.Content[1].Kind == yaml.MappingNode && n.Content[0].Value != "config" { // ID: {config: ...}
+			id, n = n.child(n.Content[0]), n.child(n.Content[1])
+		}
+		k = r.keys(n, "provider key", "id", "label", "config", "transform", "delay", "prompts", "description")
 	}
-	k := r.keys(settings, "provider setting", "temperature", "max_tokens", "max_completion_tokens", "maxOutputTokens", "reasoning_effort", "apiBaseUrl", "apiKeyEnvar", "showThinking")
-	r.onlyOff(k, "showThinking")
-	if p.id == echo {
-		return p
+	if !id.is(yaml.ScalarNode) {
+		id = cmp.Or(k["id"], n)
 	}
-	m, ok := parseID(p.id, &p.embeds)
-	if !ok {
-		// A URL may hold a secret.
-		shown, _, _ := strings.Cut(p.id, "//")
-		r.Add(n.at(), "the provider %.60q is not supported; these are: openai, google, deepseek, anthropic, openrouter, ollama, each with a chat model, and echo", shown)
-		return p
+	p := provider{id: id.text(), label: k["label"].text(), transformer: r.transformer(k["transform"]), prompts: k["prompts"].items()}
+	settings := r.providerFile(k["config"])
+	scheme, _, _ := strings.Cut(p.id, ":")
+	switch {
+	case p.id == echo:
+	case scheme == "http", scheme == "https", strings.HasPrefix(p.id, "{{") && r.keys(settings, "")["body"].Node != nil:
+		r.readHTTP(&p, id, settings)
+	case scheme == "exec":
+		r.readCommand(&p, id, settings)
+	case script.Of(scriptRef(p.id)) != nil:
+		r.readScript(&p, id, settings)
+	default:
+		p.id = r.fixed(id.at(), p.id)
+		p.model = r.model(id.at(), p.id, settings, promptConfig)
 	}
-	m.Temperature, m.Effort = scalar[float64](r, k["temperature"], "a number"), k["reasoning_effort"].text()
-	if limit := scalar[int](r, cmp.Or(k["max_tokens"], k["max_completion_tokens"], k["maxOutputTokens"]), "a whole number"); limit != nil {
-		m.MaxTokens = *limit
-	}
-	if base := k["apiBaseUrl"]; base.Node != nil {
-		m.Provider = r.endpoint(base, m.Provider)
-	}
-	if key := k["apiKeyEnvar"]; key.Node != nil && key.text() != cmp.Or(r.settings.Providers[m.Provider].KeyEnv, strings.ToUpper(m.Provider)+"_API_KEY") {
-		r.Add(key.at(), "apiKeyEnvar is not supported unless exp.yaml says the same: list the service there under providers, with its base_url and api_key_env")
-	}
-	p.model = &m
 	return p
 }
 
-// parseID reads PROVIDER[:API]:MODEL.
-func parseID(id string, embeds *bool) (providers.Model, bool) {
-	m, err := providers.ParseModel(id)
-	api, rest, hasAPI := strings.Cut(m.Name, ":")
-	switch {
-	case err != nil || !slices.Contains([]string{"openai", "gemini", "deepseek", "anthropic", "openrouter", "ollama"}, m.Provider):
-		return m, false
-	case hasAPI && (api == "chat" || api == "messages"):
-		m.Name = rest
-	case hasAPI && (api == "embedding" || api == "embeddings"):
-		m.Name, *embeds = rest, true
-	case m.Provider == "ollama": // a bare model means its completion API
-		return m, false
-	case hasAPI && m.Provider != "openrouter" && api != "ft":
-		return m, false
-	}
-	return m, m.Name != "" && !strings.Contains(m.Name, "{{")
+// A grader is a model's role, or a program. The zero one is the usual role.
+type grader struct {
+	role string
+	provider
 }
 
-// endpoint returns the provider that stands for a URL. A config cannot choose where
-// a key or a text goes: the user has named the URL too, or it is on this machine and gets no key.
-func (r *reader) endpoint(n node, usual string) string {
-	address := strings.TrimRight(n.text(), "/")
-	for _, name := range append([]string{usual}, slices.Sorted(maps.Keys(r.settings.Providers))...) {
-		known := cmp.Or(r.getenv(strings.ToUpper(strings.ReplaceAll(name, "-", "_"))+"_BASE_URL"), r.settings.Providers[name].BaseURL)
-		if name == "openai" {
-			known = cmp.Or(known, "https://api.openai.com/v1")
-		}
-		if known != "" && strings.TrimRight(known, "/") == address {
-			return name
-		}
-	}
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" {
-		r.Add(n.at(), "apiBaseUrl must look like https://host/v1, with no password, query or template")
-		return usual
-	}
-	if ip, _ := netip.ParseAddr(u.Hostname()); u.Hostname() != "localhost" && !ip.IsLoopback() {
-		r.Add(n.at(), "apiBaseUrl would send the tests to %s; to allow that, list the URL in exp.yaml under providers, with its base_url and api_key_env", u.Host)
-		return usual
-	}
-	name := tagged("local", []byte(address))
-	if r.settings.Providers == nil {
-		r.settings.Providers = map[string]providers.Endpoint{}
-	}
-	r.settings.Providers[name] = providers.Endpoint{BaseURL: address}
-	return name
+type graderKey struct {
+	*yaml.Node
+	embeds bool
 }
 
-// grader returns the role for an assertion's own provider, or else its test's. It is empty for the usual role.
-func (r *reader) grader(own, tests node, embeds bool) string {
+// grader is an assertion's own provider, or else its test's.
+func (r *reader) grader(own, tests node, embeds bool) grader {
 	n := cmp.Or(own, tests)
-	if n.is(yaml.MappingNode) && r.keys(n, "")["id"].Node == nil {
-		k := r.keys(n, "sort of grader", "text", "embedding")
+	key := graderKey{n.Node, embeds}
+	if _, known := r.graders[key]; !known {
+		r.graders[key] = r.readGrader(r.providerFile(n), embeds, own.Node != nil)
+	}
+	return r.graders[key]
+}
+
+// role is for a type that only a model can grade.
+func (r *reader) role(a assertion, own, tests node, embeds bool) string {
+	g := r.grader(own, tests, embeds)
+	if g.program != nil {
+		r.Add(a.Source, "%s cannot grade %s; a program can grade llm-rubric and g-eval", g.id, a.Type)
+	}
+	return g.role
+}
+
+func (r *reader) readGrader(n node, embeds, own bool) grader {
+	if k := r.keys(n.only(yaml.MappingNode), ""); k["text"].Node != nil || k["embedding"].Node != nil {
+		r.keys(n, "sort of grader", "text", "embedding")
 		n = k["text"]
 		if embeds {
 			n = k["embedding"]
 		}
 	}
 	if n.Node == nil {
-		return ""
+		return grader{}
 	}
-	p := r.provider(n)
+	p := r.provider(n, node{})
 	if p.transformer != nil {
 		r.Add(n.at(), "a grader's transform is not supported")
 	}
-	if p.model == nil || p.embeds != embeds {
-		if p.id == echo || p.model != nil && (own.Node != nil || !embeds) {
+	if p.program != nil && (own || !embeds) {
+		return grader{provider: p}
+	}
+	if p.model == nil || p.model.embeds != embeds {
+		if p.id == echo || p.model != nil && (own || !embeds) {
 			r.Add(n.at(), "%s cannot grade this type of assertion", p.id)
 		}
-		return ""
+		return grader{}
 	}
+	m := p.model.Model
 	if !embeds {
-		p.model.Temperature = cmp.Or(p.model.Temperature, new(0.0))
+		m.Temperature = cmp.Or(m.Temperature, new(0.0))
 	}
 	// The name outlives a change in the order of the tests.
-	settings, _ := json.Marshal(p.model) // its numbers are finite
+	settings, _ := json.Marshal(m) // its numbers are finite
 	role := tagged("grader", settings)
-	r.suite.Graders[role] = *p.model
-	return role
+	r.suite.Graders[role] = m
+	return grader{role: role}
 }
 
 func tagged(name string, content []byte) string {

@@ -3,6 +3,7 @@ package promptfoo
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/checks"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
@@ -43,6 +45,40 @@ func isRefusal(a assertion) (score.Scorer, grading) {
 			reason = fmt.Sprintf("it refuses with %q", phrase)
 		}
 		return []results.Score{{Dimension: s.Name, Value: oneIf((phrase != "" || text == "") != a.negated()), Reason: reason}}, nil
+	}
+}
+
+// containsJSON looks for an object, which may have to fit a schema, anywhere in the output.
+func (r *reader) containsJSON(a assertion, schema score.Value) (score.Scorer, grading) {
+	schema = cmp.Or(schema, "{}")
+	if _, err := checks.Misfit("{}", string(schema)); err != nil {
+		r.Add(a.Source, "%s: %v", a.Type, err)
+	}
+	s := score.Scorer{Name: a.name(), Dimensions: []results.Dimension{{Name: a.name(), Scale: results.PassFail}}}
+	return s, func(_ context.Context, v view) ([]results.Score, error) {
+		found, reason := false, "it holds no JSON object"
+		for _, object := range objectsIn(textOf(v.output)) {
+			fault, _ := checks.Misfit(object, string(schema)) // the schema has compiled above
+			if found, reason = fault == "", "it holds JSON that "+cmp.Or(fault, "fits"); found {
+				break
+			}
+		}
+		return []results.Score{{Dimension: s.Name, Value: oneIf(found != a.negated()), Reason: reason}}, nil
+	}
+}
+
+// objectsIn lists the outermost JSON objects in a text.
+func objectsIn(text string) (objects []string) {
+	for {
+		start := strings.Index(text, "{")
+		if start < 0 {
+			return objects
+		}
+		var object json.RawMessage
+		if json.NewDecoder(strings.NewReader(text[start:])).Decode(&object) == nil {
+			objects = append(objects, string(object))
+		}
+		text = text[start+max(len(object), 1):]
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -34,6 +35,8 @@ type purpose string
 const (
 	asserting    purpose = "get_assert"
 	transforming purpose = "get_transform"
+	// prompting has no usual name: Python is then run as a program.
+	prompting purpose = ""
 )
 
 type functionKey struct {
@@ -72,7 +75,7 @@ func (r *reader) function(at string, language *script.Language, source string, p
 	if f.Path != "" {
 		source = r.read(at, f.Path)
 	}
-	if m := unknown().FindStringSubmatch(source); m != nil {
+	if m := unknown().FindStringSubmatch(source); m != nil && p != prompting && (m[1] != "tokenUsage" || r.prompted) {
 		r.Add(at, "a script that reads %s from its context is not supported", m[1])
 	}
 	f.Timeout = r.timeout
@@ -128,7 +131,7 @@ func (r *reader) scripted(a assertion, c *scene, check *golden.Check) (score.Sco
 	check.Uses = append(check.Uses, f.use)
 	d := c.decider(a)
 	return d.scorer(), func(ctx context.Context, v view) ([]results.Score, error) {
-		result, err := f.Call(ctx, json.RawMessage(v.output), json.RawMessage(c.context(a, v)))
+		result, err := f.Call(ctx, []byte(v.output), []byte(c.context(a, v)))
 		if thrown, ok := errors.AsType[script.Exception](err); ok {
 			return d.scores(verdict{reason: "it threw " + thrown.Error()}), nil
 		} else if err != nil {
@@ -144,9 +147,11 @@ func (c *scene) context(a assertion, v view) score.Value {
 		"vars": c.key, "metadata": members(c.metadata).json(), "assert": describe(c.assertions),
 		"description": optionalText(c.description), "threshold": optionalNumber(c.threshold),
 	}
+	response := maps.Clone(v.response)
+	maps.Copy(response, members{"output": v.tested, "cost": optionalNumber(v.Cost), "latencyMs": optionalNumber(new(score.Millis(v.Latency)))})
 	return members{
-		"vars": c.key, "prompt": score.Text(c.prompts[v.prompt]), "test": test.json(), "config": a.config, "provider": v.provider.json(),
-		"providerResponse": members{"output": v.tested, "cost": optionalNumber(v.Cost), "latencyMs": optionalNumber(new(score.Millis(v.Latency)))}.json(),
+		"vars": c.key, "prompt": score.Text(c.prompt(v.answer)), "test": test.json(), "config": a.config, "provider": v.about().json(),
+		"providerResponse": response.json(), "metadata": v.response["metadata"],
 	}.json()
 }
 

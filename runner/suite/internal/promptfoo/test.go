@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
@@ -20,7 +21,7 @@ type test struct {
 	assertions      []assertion
 	threshold       *float64
 	// Each is the zero node unless the test has that option.
-	grader, transform, factuality node
+	grader, transform, factuality, rubricPrompt node
 	// Each is nil unless the test sets it.
 	noExpansion, noDefaults *bool
 }
@@ -80,18 +81,18 @@ func (r *reader) test(n node) test {
 	if n.Node == nil || r.total > maxTotal {
 		return test{}
 	}
-	k := r.keys(n, "test key", "description", "vars", "assert", "threshold", "options", "metadata")
+	k := r.keys(n, "test key", "id", "name", "description", "vars", "assert", "threshold", "options", "metadata")
 	r.vetKeys(n, "assert", "threshold")
-	options := r.keys(k["options"], "option", "provider", "disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess", "factuality", "runSerially")
+	options := r.keys(k["options"], "option", "provider", "disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess", "factuality", "rubricPrompt", "runSerially", "cache", "timeout", "timeoutMs", "maxConcurrency")
 	t := test{
-		at: n.at(), description: k["description"].text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
+		at: n.at(), description: cmp.Or(k["description"], k["name"], k["id"]).text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
 		threshold: scalar[float64](r, k["threshold"], "a number"), grader: options["provider"],
-		transform: cmp.Or(options["transform"], options["postprocess"]), factuality: options["factuality"],
+		transform: cmp.Or(options["transform"], options["postprocess"]), factuality: options["factuality"], rubricPrompt: options["rubricPrompt"],
 		noExpansion: scalar[bool](r, options["disableVarExpansion"], "true or false"),
 		noDefaults:  scalar[bool](r, options["disableDefaultAsserts"], "true or false"),
 	}
 	for _, a := range k["assert"].items() {
-		t.assertions = append(t.assertions, r.assertion(a, false))
+		t.assertions = append(t.assertions, r.assertion(r.referent(a), false))
 	}
 	return t
 }
@@ -99,10 +100,7 @@ func (r *reader) test(n node) test {
 func (r *reader) vars(n node) vars {
 	v := vars{}
 	for name, value := range r.keys(n, "") {
-		v[name] = cmp.Or(r.value(value), score.Text(""))
-		if value.is(yaml.ScalarNode) && value.ShortTag() == "!!bool" { // as text, false would be true in a condition
-			v[name] = score.Value(strings.ToLower(value.Value))
-		}
+		v[name] = cmp.Or(r.typed(value), score.Text("")) // as text, false would be true in a condition
 		if isAssertKey(name) || holdsAssertions(gjson.Parse(string(v[name]))) {
 			r.Add(n.atKey(name), "%s would check nothing here; assert goes beside vars, with the same indent", name)
 		}
@@ -137,6 +135,7 @@ func (t test) over(base test) test {
 	t.vars, t.metadata = merge(base.vars, t.vars), merge(base.metadata, t.metadata)
 	t.threshold, t.grader = cmp.Or(t.threshold, base.threshold), cmp.Or(t.grader, base.grader)
 	t.transform, t.factuality = cmp.Or(t.transform, base.transform), cmp.Or(t.factuality, base.factuality)
+	t.rubricPrompt = cmp.Or(t.rubricPrompt, base.rubricPrompt)
 	t.noExpansion = cmp.Or(t.noExpansion, base.noExpansion, new(false))
 	if t.noDefaults == nil || !*t.noDefaults {
 		t.assertions = slices.Concat(base.assertions, t.assertions)
@@ -171,11 +170,13 @@ func (r *reader) expand(t test) {
 }
 
 // textFiles are the sorts of file that a var may be read from.
-var textFiles = []string{".txt", ".md", ".json", ".yaml", ".yml", ".csv", ".html", ".xml"}
+var textFiles = []string{".txt", ".md", ".json", ".jsonl", ".yaml", ".yml", ".csv", ".html", ".xml", ".j2", ".sql", ".diff", ".patch", ".log"}
+
+var dataFiles = []string{".yaml", ".yml", ".json"}
 
 func (r *reader) choices(at string, value score.Value) (choices []score.Value) {
 	switch v := gjson.Parse(string(value)); {
-	case strings.HasPrefix(v.Str, filePrefix) && strings.Contains(v.Str, "*"):
+	case strings.HasPrefix(v.Str, filePrefix) && strings.Contains(v.Str, "*") && !strings.Contains(v.Str, "\n"):
 		for _, path := range r.paths(at, v.Str, textFiles...) {
 			choices = append(choices, r.varFile(at, path))
 		}
@@ -200,6 +201,8 @@ func (r *reader) varFile(at, path string) score.Value {
 func (r *reader) addCase(t test, v vars, names []string) {
 	for _, name := range names {
 		switch text := gjson.Parse(string(v[name])).Str; {
+		case strings.HasPrefix(text, filePrefix) && strings.Contains(strings.TrimSpace(text), "\n"):
+			r.Add(t.at, "the var %s starts with %s, and has more lines than a path", name, filePrefix)
 		case strings.HasPrefix(text, filePrefix):
 			for _, path := range r.paths(t.at, text, textFiles...) {
 				v[name] = r.varFile(t.at, path)
@@ -221,10 +224,15 @@ func (r *reader) addCase(t test, v vars, names []string) {
 	c.Add("vars", key)
 	t.vars = v
 	seen := &scene{test: t, key: key, prompts: r.addPrompts(&c, v), transformer: r.transformer(t.transform)}
-	// These are for --where and --by.
+	if r.programs {
+		c.Add(testField, members{"description": optionalText(t.description), "metadata": members(t.metadata).json(), "assert": describe(t.assertions)}.json())
+	}
+	// These are for --where and --by. A chat is only under vars, where nothing takes it for a conversation to hold.
 	for _, fields := range []vars{v, t.metadata} {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			if lower := strings.ToLower(strings.TrimSpace(name)); lower != "id" && !strings.HasPrefix(lower, "assert") {
+			lower := strings.ToLower(strings.TrimSpace(name))
+			isChat := lower == chat.TurnsField && chat.TurnsOf(string(fields[name])) != nil || chat.Parse(string(fields[name])) != nil
+			if lower != "id" && !strings.HasPrefix(lower, "assert") && !strings.HasPrefix(lower, "_") && !isChat {
 				c.Add(name, fields[name])
 			}
 		}

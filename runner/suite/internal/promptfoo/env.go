@@ -1,0 +1,138 @@
+package promptfoo
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/exp/exp/runner/internal/jinja"
+	"github.com/exp/exp/runner/score"
+)
+
+var (
+	envUse = regexp.MustCompile(`\benv(?:\.(\w+)|\[['"](\w+)['"]\])`)
+	// fallback marks a tag that does without its variable.
+	fallback   = regexp.MustCompile(`\|\s*(default|d)\b|\b(or|if)\b`)
+	secretName = regexp.MustCompile(`(?i)(^|[_-]|api|access|auth|bearer|client)(key|token|secret|password|passwd|cookie|credentials?|authorization|pat)$`)
+	// secretSetting is narrower, since a program may have a sort_key or a stop_token.
+	secretSetting = regexp.MustCompile(`(?i)(api[_-]?key|(^|access|auth|bearer|api|x)[_-]?token|secret|password|authorization|cookie)$`)
+)
+
+// envNames lists the environment variables that a template reads.
+func envNames(text string) (names []string) {
+	for _, tag := range anyTag().FindAllString(text, -1) {
+		for _, m := range envUse.FindAllStringSubmatch(tag, -1) {
+			names = append(names, m[1]+m[2])
+		}
+	}
+	return names
+}
+
+// lacks reports whether a template needs a variable that is not set. Only a dry run goes on without it.
+func (r *reader) lacks(text string) (lacks bool) {
+	for _, tag := range anyTag().FindAllString(text, -1) {
+		for _, name := range envNames(tag) {
+			if r.getenv(name) == "" && !fallback.MatchString(tag) {
+				lacks, r.unset[name] = true, true
+			}
+		}
+	}
+	return lacks
+}
+
+// A filler is a template of a provider. It is filled in once, so no var can bring a tag of its own.
+type filler func(vars) (string, error)
+
+// filler gives a template only the variables that it names.
+func (r *reader) filler(at, text string) filler {
+	t, err := jinja.Parse("the template", text, jinja.Options{Nunjucks: true})
+	if err != nil {
+		r.Add(at, "%v", err)
+		return func(vars) (string, error) { return "", err }
+	}
+	for name, use := range t.Uses {
+		if !use.Optional && name != "env" && name != "prompt" {
+			r.placeholders[name] = at
+		}
+	}
+	env, lacks := members{}, r.lacks(text)
+	for _, name := range envNames(text) {
+		if value := strings.TrimSpace(r.getenv(name)); value != "" {
+			env[name] = score.Text(value)
+		} else if lacks {
+			env[name] = score.Text(name)
+		}
+	}
+	named := env.json()
+	return func(v vars) (string, error) {
+		return t.Render(jinja.Data{Field: func(name string) jinja.Field {
+			if name == "env" {
+				return jinja.Field{JSON: string(named)}
+			}
+			return jinja.Field{JSON: string(v[name])}
+		}})
+	}
+}
+
+// withEnv fills in the tags that read the environment, and leaves the others.
+func (r *reader) withEnv(at, text string) string {
+	return anyTag().ReplaceAllStringFunc(text, func(tag string) string {
+		if envNames(tag) == nil {
+			return tag
+		}
+		value, err := r.filler(at, tag)(nil)
+		if err != nil {
+			r.Add(at, "%v", err)
+		}
+		return value
+	})
+}
+
+// fixed is withEnv for a text that archives and messages may show.
+func (r *reader) fixed(at, text string) string {
+	for _, name := range envNames(text) {
+		if r.isSecret(name) {
+			r.Add(at, "%s looks like a secret, and would be recorded here", name)
+			return text
+		}
+		r.notice("The config reads %s.", name)
+	}
+	return r.withEnv(at, text)
+}
+
+func (r *reader) isSecret(variable string) bool {
+	return secretName.MatchString(variable) || slices.ContainsFunc(r.providerNames(), func(name string) bool { return slices.Contains(r.keysOf(name), variable) })
+}
+
+// vetSecrets refuses a key that is written into a program's settings, however deep.
+func (r *reader) vetSecrets(n node) {
+	if n.Node == nil {
+		return
+	}
+	for i, c := range n.Content {
+		value := n.child(c)
+		named := n.Kind == yaml.MappingNode && i%2 == 1 && secretSetting.MatchString(n.Content[i-1].Value)
+		if named && value.text() != "" && value.ShortTag() == "!!str" && envNames(value.text()) == nil {
+			r.Add(value.at(), "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", n.Content[i-1].Value)
+		}
+		r.vetSecrets(node{c, n.file})
+	}
+}
+
+// readEnv accepts a variable that is set to itself. Any other could move a service, or be a key.
+func (r *reader) readEnv(n node) {
+	for name, value := range r.keys(n, "") {
+		if !onlyEnv.MatchString(value.text()) || !slices.Equal(envNames(value.text()), []string{name}) || fallback.MatchString(value.text()) {
+			r.Add(n.atKey(name), "setting %s under env is not supported; set it in the environment", name)
+		}
+	}
+}
+
+func (r *reader) notice(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.suite.Notices, text) {
+		r.suite.Notices = append(r.suite.Notices, text)
+	}
+}
