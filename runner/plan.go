@@ -28,7 +28,7 @@ type Plan struct {
 	Flags map[string]string
 	// Kind, if set, is the kind of run that this one stands for, and whose draws it shares.
 	Kind results.Kind
-	// Lacks, if set, says which environment variables are missing. Like a missing key, it stops any run but a dry one.
+	// Lacks, if set, says what is missing on this machine. Like a missing key, it stops any run but a dry one.
 	Lacks error
 	// Seed, if set, fills a new archive before its first trial.
 	Seed func(*results.Archive) error

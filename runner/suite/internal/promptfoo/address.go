@@ -38,7 +38,6 @@ var (
 	addressSettings = []string{"apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired", "projectId", "region"}
 	// placeholder matches what people write for a server that wants no key.
 	placeholder = regexp.MustCompile(`^(?i:sk-)?[a-zA-Z._ -]{1,20}$`)
-	onlyEnv     = regexp.MustCompile(`^\s*\{\{[^{}]*\}\}\s*$`)
 	azureHost   = regexp.MustCompile(`^https://[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com$`)
 )
 
@@ -78,6 +77,12 @@ func isLoopback(address string) bool {
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
 	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+// isPrivate reports a host of the user's own network, which may well want no key.
+func isPrivate(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return ip.IsPrivate() || err != nil && (!strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || host == "host.docker.internal")
 }
 
 // sends lets a variable go to an address. A service's key goes only to the service, or where the user's own
@@ -142,7 +147,7 @@ func (r *reader) address(at, service string, k map[string]node) string {
 		key = cmp.Or(key, "LITELLM_API_KEY")
 		r.sends(at, key, base)
 	case isLoopback(base):
-	case keyless, service == "ollama":
+	case keyless, service == "ollama", isPrivate(u.Hostname()):
 		r.notice("The config sends its tests to %s.", originOf(base))
 	default:
 		r.Add(at, "apiBaseUrl would send the tests to %s with no key of its own; name one with apiKeyEnvar, or list the URL in exp.yaml under providers, with its base_url and api_key_env", u.Host)
@@ -155,9 +160,9 @@ func (r *reader) address(at, service string, k map[string]node) string {
 // keyVariable is empty unless the config names one. Keyless means that it says that none is needed.
 func (r *reader) keyVariable(k map[string]node, base string) (name string, keyless bool) {
 	written := k["apiKey"].text()
-	switch names := envNames(written); {
-	case len(names) > 0 && onlyEnv.MatchString(written):
-		return names[0], false
+	switch {
+	case variableIn(written) != "":
+		return variableIn(written), false
 	case placeholder.MatchString(written) && base != "" && (isLoopback(base) || strings.HasPrefix(base, "http://")):
 		return "", true
 	case written != "":

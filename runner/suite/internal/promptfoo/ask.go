@@ -149,7 +149,7 @@ func (a asker) answer(in score.Input) *answer {
 			return got
 		}
 	}
-	if (got.response[typeMember] != "" || a.model != nil && a.model.parsesOutput()) && gjson.Valid(in.Output) {
+	if (got.response[typeMember] != "" || a.model != nil && a.model.parsesOutput) && gjson.Valid(in.Output) {
 		got.provided = compact(in.Output)
 	}
 	return got

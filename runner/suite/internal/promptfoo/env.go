@@ -31,12 +31,22 @@ func envNames(text string) (names []string) {
 	return names
 }
 
+var onlyVariable = regexp.MustCompile(`^\s*(?:\{\{\s*(?:env\.)?|\$\{?(?:env[.:])?|env:)([A-Z_][A-Z0-9_]*)\s*\}*\s*$`)
+
+// variableIn is empty unless a text is only a variable, as people spell one in place of a key.
+func variableIn(text string) string {
+	if m := onlyVariable.FindStringSubmatch(text); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
 // lacks reports whether a template needs a variable that is not set. Only a dry run goes on without it.
 func (r *reader) lacks(text string) (lacks bool) {
 	for _, tag := range anyTag().FindAllString(text, -1) {
 		for _, name := range envNames(tag) {
 			if r.getenv(name) == "" && !fallback.MatchString(tag) {
-				lacks, r.unset[name] = true, true
+				lacks, r.unset[name+" is not set"] = true, true
 			}
 		}
 	}
@@ -125,7 +135,7 @@ func (r *reader) vetSecrets(n node) {
 // readEnv accepts a variable that is set to itself. Any other could move a service, or be a key.
 func (r *reader) readEnv(n node) {
 	for name, value := range r.keys(n, "") {
-		if !onlyEnv.MatchString(value.text()) || !slices.Equal(envNames(value.text()), []string{name}) || fallback.MatchString(value.text()) {
+		if variableIn(value.text()) != name {
 			r.Add(n.atKey(name), "setting %s under env is not supported; set it in the environment", name)
 		}
 	}

@@ -2,15 +2,20 @@ package promptfoo
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
 )
 
 // These keys say where results go, how they are shown, or how fast they are made.
 var (
 	harmlessKeys = []string{
 		"$schema", "description", "tags", "metadata", "outputPath", "sharing", "writeLatestResults", "derivedMetrics",
-		"version", "name", "tracing", "assertionTemplates", "definitions",
+		"tracing", "assertionTemplates", "definitions",
 	}
 	harmlessSettings = []string{
 		"timeout", "timeoutMs", "responseTimeout", "maxRetries", "maxConcurrency", "delay", "stream", "apiVersion", "keep_alive", "omitDefaults", "isReasoningModel",
@@ -42,4 +47,23 @@ func (r *reader) onlyOff(k map[string]node, key string) {
 	if *cmp.Or(scalar[bool](r, k[key], "true or false"), new(false)) {
 		r.Add(k[key].at(), "%s is supported only when it is false", key)
 	}
+}
+
+// checkLike matches the name of a key that was surely meant to check something.
+var checkLike = regexp.MustCompile(`(?i)^_*(as+ert|expect|checks?$|rubric|criteria|must_|default_?test|test_?cases?$|tests?$)`)
+
+// lenient is keys for a mapping of which all is known that promptfoo reads: the known keys, and the unsupported ones.
+// Any other changes no result there, and the run says so. One that was meant to check something is refused.
+func (r *reader) lenient(n node, what string, unsupported []string, known ...string) map[string]node {
+	for key, value := range r.keys(n.only(yaml.MappingNode), "") {
+		if slices.Contains(known, key) || slices.Contains(unsupported, key) || checkLike.MatchString(key) || key == "$ref" {
+			continue
+		}
+		held := gjson.Parse(string(r.value(value)))
+		if !isType(strings.TrimPrefix(held.Get("0.type").Str, "not-")) && !holdsAssertions(held) {
+			known = append(slices.Clip(known), key)
+			r.notice("promptfoo ignores the %s %q, and so does exp.", what, key)
+		}
+	}
+	return r.keys(n, what, known...)
 }

@@ -35,7 +35,10 @@ type endpoint struct {
 }
 
 func (r *reader) readHTTP(p *provider, id, settings node) {
-	k := r.keys(settings, "provider setting", append([]string{
+	unsupported := []string{
+		"request", "transformRequest", "multipart", "auth", "signatureAuth", "tls", "session", "sessionParser", "tools", "tool_choice",
+	}
+	k := r.lenient(settings, "provider setting", unsupported, append([]string{
 		"url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser", "validateStatus",
 	}, harmlessSettings...)...)
 	r.vetSecrets(settings)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
@@ -31,6 +32,8 @@ type model struct {
 	functions bool
 	body      map[string]json.RawMessage
 	responses bool
+	// parsesOutput means that assertions get an object, as they do after a schema in OpenAI's form.
+	parsesOutput bool
 }
 
 // rewrites reports whether its messages differ from those that other models get.
@@ -53,14 +56,22 @@ var (
 	ownSettings   = []string{
 		"temperature", "reasoning_effort", "effort", "reasoning", "think", "thinkingConfig", "showThinking", "systemInstruction", "headers",
 		"response_format", "responseMimeType", "response_mime_type", "responseSchema", "response_schema", "format",
-		"tools", "functions", "tool_choice", "function_call", "passthrough", "extra_body",
+		"tools", "functions", "tool_choice", "function_call", "passthrough", "extra_body", "generationConfig",
 	}
 	// googleSettings are read by promptfoo for Google's models alone.
 	googleSettings = []string{"thinkingConfig", "systemInstruction", "responseMimeType", "response_mime_type", "responseSchema", "response_schema"}
 )
 
+var modelSettings = sync.OnceValue(func() []string {
+	return slices.Concat(slices.Collect(maps.Keys(sentAs)), limitSettings, ownSettings)
+})
+
+func (r *reader) modelKeys(config node) map[string]node {
+	return r.keys(config, "provider setting", slices.Concat(modelSettings(), addressSettings, harmlessSettings)...)
+}
+
 // model is nil if the id is refused.
-func (r *reader) model(at, id string, configs ...node) *model {
+func (r *reader) model(at, id string, config node, further []map[string]node) *model {
 	m := parseID(id)
 	if m == nil {
 		shown, _, _ := strings.Cut(id, "//") // a URL may hold a secret
@@ -68,12 +79,11 @@ func (r *reader) model(at, id string, configs ...node) *model {
 			shown, strings.Join(slices.Sorted(maps.Keys(services)), ", "))
 		return nil
 	}
-	known := slices.Concat(slices.Collect(maps.Keys(sentAs)), limitSettings, ownSettings)
-	k := map[string]node{}
-	for _, config := range configs {
-		maps.Copy(k, r.keys(config, "provider setting", slices.Concat(known, addressSettings, harmlessSettings, []string{"generationConfig"})...))
+	k := r.modelKeys(config)
+	for _, settings := range further {
+		maps.Copy(k, settings)
 	}
-	maps.Copy(k, r.keys(k["generationConfig"], "provider setting", known...))
+	maps.Copy(k, r.keys(k["generationConfig"], "provider setting", modelSettings()...))
 	maps.DeleteFunc(k, func(_ string, n node) bool { return n.Node == nil })
 	for name, n := range k {
 		topK := sentAs[name] == "top_k" && (m.isGoogle() || m.service == "ollama" || m.service == "openai")
@@ -204,6 +214,10 @@ var googleType = regexp.MustCompile(`"type":\s*"[A-Z]+"`)
 // readFormat writes each service's way to ask for JSON as OpenAI's.
 func (r *reader) readFormat(m *model, k map[string]node) {
 	format := r.setting(k["response_format"])
+	if !slices.Contains([]string{"gemini", "vertex", "anthropic", "bedrock", "ollama", "mistral"}, m.service) {
+		kind := gjson.Get(string(format), "type").Str
+		m.parsesOutput = kind == "json_schema" || kind == "json_object" && m.service == "azure" && !m.responses
+	}
 	schema := score.Value(textOf(r.setting(cmp.Or(k["responseSchema"], k["response_schema"], k["format"]))))
 	switch mime := cmp.Or(k["responseMimeType"], k["response_mime_type"]); {
 	case schema == "json", schema == "" && mime.text() == "application/json":

@@ -3,6 +3,7 @@ package promptfoo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -93,7 +94,9 @@ func (r *reader) readScript(p *provider, id, settings node) {
 func (r *reader) readCommand(p *provider, id, settings node) {
 	options, _ := r.options(p, settings)
 	run, err := program.Executable(r.fixed(id.at(), strings.TrimPrefix(p.id, "exec:")), program.Options{Dir: r.dir(), Timeout: r.timeout})
-	if err != nil {
+	if errors.Is(err, program.ErrNotFound) {
+		r.unset[err.Error()] = true
+	} else if err != nil {
 		r.Add(id.at(), "%v", err)
 	}
 	p.program = func(ctx context.Context, q question) (score.Value, results.Program, error) {

@@ -47,7 +47,10 @@ func template(prompt int) string {
 func (r *reader) readPrompt(n node) {
 	text, label, config := n.text(), "", node{}
 	if !n.is(yaml.ScalarNode) {
-		k := r.keys(n, "prompt key", "id", "raw", "label", "config", "description")
+		k := r.lenient(n, "prompt key", []string{"function", "file", "path", "template"}, "id", "raw", "label", "config", "description")
+		if cmp.Or(k["raw"], k["id"]).text() == "" {
+			r.Add(n.at(), "a prompt needs its text under raw, or its file under id")
+		}
 		text, label, config = cmp.Or(k["raw"].text(), k["id"].text()), k["label"].text(), k["config"]
 	}
 	add := func(at, text string) {

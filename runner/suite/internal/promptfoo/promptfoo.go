@@ -4,6 +4,7 @@ package promptfoo
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -48,7 +49,7 @@ type reader struct {
 	// named holds the providers of the user's own settings, and accounts the address and key that the config uses for each.
 	named    map[string]providers.Endpoint
 	accounts map[string]string
-	// unset holds the environment variables that a real run would need.
+	// unset says what a real run would need of this machine: variables and programs.
 	unset   map[string]bool
 	graders map[graderKey]grader
 	// names holds the vars that some test defines, and placeholders where each one in a template is.
@@ -74,7 +75,7 @@ func Read(path string, root *yaml.Node, settings *config.Config, getenv func(str
 	}
 	settings.Providers = map[string]providers.Endpoint{}
 	maps.Copy(settings.Providers, r.named)
-	top := r.keys(r.root, "key", slices.Concat(Marks, harmlessKeys, anchorKeys(root), []string{"targets", "env", "evaluateOptions", "commandLineOptions"})...)
+	top := r.lenient(r.root, "key", unsupportedKeys, slices.Concat(Marks, harmlessKeys, anchorKeys(root), []string{"targets", "env", "evaluateOptions", "commandLineOptions"})...)
 	r.readEnv(top["env"])
 	r.readOptions(top["evaluateOptions"], top["commandLineOptions"])
 	listed := cmp.Or(top["providers"], top["targets"])
@@ -87,15 +88,16 @@ func Read(path string, root *yaml.Node, settings *config.Config, getenv func(str
 	if len(top["prompts"].items()) == 0 {
 		r.prompts = []prompt{{text: `{{ prompt | default("") }}`, at: path}}
 	}
-	r.readTargets(listed)
-	r.readTests(r.root, top["defaultTest"], top["tests"])
+	defaultTest := r.follow(top["defaultTest"])
+	r.readTargets(listed, r.keys(defaultTest, "")["options"])
+	r.readTests(r.root, defaultTest, top["tests"])
 	for _, name := range slices.Sorted(maps.Keys(r.placeholders)) {
 		if !r.names[name] {
 			r.Add(r.placeholders[name], "no test has the var %q", name)
 		}
 	}
 	if len(r.unset) > 0 {
-		r.suite.Lacks = fmt.Errorf("the config needs %s set in the environment", strings.Join(slices.Sorted(maps.Keys(r.unset)), ", "))
+		r.suite.Lacks = errors.New(strings.Join(slices.Sorted(maps.Keys(r.unset)), "\n"))
 	}
 	return r.suite
 }
@@ -113,7 +115,7 @@ func anchorKeys(root *yaml.Node) (keys []string) {
 }
 
 // unsupportedKeys mean something to promptfoo, whatever they hold.
-var unsupportedKeys = []string{"scenarios", "extensions", "redteam", "nunjucksFilters"}
+var unsupportedKeys = []string{"scenarios", "extensions", "redteam", "nunjucksFilters", "plugins", "strategies"}
 
 // referent is what {$ref: "#/a/b"} points to in the config. Any other node stands for itself.
 func (r *reader) referent(n node) node {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,14 +33,20 @@ type provider struct {
 }
 
 // readTargets makes a target of each provider with each prompt.
-func (r *reader) readTargets(listed node) {
+func (r *reader) readTargets(listed, defaultOptions node) {
+	// promptfoo lays a test's options over the settings of its provider.
+	overrides := r.keys(defaultOptions, "")
+	maps.DeleteFunc(overrides, func(name string, _ node) bool { return name == "provider" || !slices.Contains(modelSettings(), name) })
 	var nodes []node
 	for _, n := range listed.items() {
 		nodes = append(nodes, r.providerFile(n).items()...)
 	}
 	taken := map[string]int{}
 	for _, n := range nodes {
-		p := r.provider(n, node{})
+		p := r.provider(n, overrides)
+		if p.program != nil && len(overrides) > 0 {
+			r.Add(defaultOptions.at(), "a model's settings under options are not supported for %s", p.id)
+		}
 		if p.model != nil && p.model.embeds {
 			r.Add(n.at(), "%s writes no text", p.id)
 		}
@@ -62,7 +69,7 @@ func (r *reader) readTargets(listed node) {
 			}
 			own := p
 			if p.model != nil && prompt.config.Node != nil {
-				own = r.provider(n, prompt.config)
+				own = r.provider(n, r.modelKeys(prompt.config), overrides)
 			}
 			t := r.target(own, i)
 			t.Name = strings.Join(name, "/")
@@ -103,14 +110,14 @@ func (r *reader) providerFile(n node) node {
 	return n
 }
 
-// provider lays a prompt's config, if there is one, over the provider's own.
-func (r *reader) provider(n, promptConfig node) provider {
+// provider lays further settings over a model's own.
+func (r *reader) provider(n node, further ...map[string]node) provider {
 	id, k := n, map[string]node{}
 	if !n.is(yaml.ScalarNode) {
 		if len(n.Content) == 2 && n.Content[1].Kind == yaml.MappingNode && n.Content[0].Value != "config" { // ID: {config: ...}
 			id, n = n.child(n.Content[0]), n.child(n.Content[1])
 		}
-		k = r.keys(n, "provider key", "id", "label", "config", "transform", "delay", "prompts", "description")
+		k = r.lenient(n, "provider key", slices.Concat(modelSettings(), addressSettings, []string{"env", "inputs"}), "id", "label", "config", "transform", "delay", "prompts")
 	}
 	if !id.is(yaml.ScalarNode) {
 		id = cmp.Or(k["id"], n)
@@ -128,7 +135,7 @@ func (r *reader) provider(n, promptConfig node) provider {
 		r.readScript(&p, id, settings)
 	default:
 		p.id = r.fixed(id.at(), p.id)
-		p.model = r.model(id.at(), p.id, settings, promptConfig)
+		p.model = r.model(id.at(), p.id, settings, further)
 	}
 	return p
 }
@@ -174,7 +181,7 @@ func (r *reader) readGrader(n node, embeds, own bool) grader {
 	if n.Node == nil {
 		return grader{}
 	}
-	p := r.provider(n, node{})
+	p := r.provider(n)
 	if p.transformer != nil {
 		r.Add(n.at(), "a grader's transform is not supported")
 	}

@@ -27,7 +27,7 @@ type test struct {
 }
 
 func (r *reader) readTests(root, defaultTest, listed node) {
-	base := r.test(r.follow(defaultTest))
+	base := r.test(defaultTest, modelSettings()...)
 	var tests []test
 	for _, n := range listed.items() {
 		if n.text() == "" {
@@ -77,13 +77,23 @@ func moveTo(n *yaml.Node, line int) {
 	}
 }
 
-func (r *reader) test(n node) test {
+// unsupportedOptions mean something to promptfoo, or to one of its providers.
+var unsupportedOptions = []string{
+	"transformVars", "prefix", "suffix", "storeOutputAs", "repeat", "mcp", "functionToolCallbacks", "num_ctx", "safetySettings", "output_format",
+}
+
+// test also accepts some further options.
+func (r *reader) test(n node, further ...string) test {
 	if n.Node == nil || r.total > maxTotal {
 		return test{}
 	}
-	k := r.keys(n, "test key", "id", "name", "description", "vars", "assert", "threshold", "options", "metadata")
+	k := r.lenient(n, "test key", []string{"provider", "providers", "prompts", "providerOutput", "assertScoringFunction", "var", "variables"},
+		"id", "name", "description", "vars", "assert", "threshold", "options", "metadata")
 	r.vetKeys(n, "assert", "threshold")
-	options := r.keys(k["options"], "option", "provider", "disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess", "factuality", "rubricPrompt", "runSerially", "cache", "timeout", "timeoutMs", "maxConcurrency")
+	options := r.lenient(k["options"], "option", slices.Concat(unsupportedOptions, modelSettings(), addressSettings), slices.Concat(further, []string{
+		"provider", "disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess", "factuality", "rubricPrompt",
+		"runSerially", "cache", "timeout", "timeoutMs", "maxConcurrency",
+	})...)
 	t := test{
 		at: n.at(), description: cmp.Or(k["description"], k["name"], k["id"]).text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
 		threshold: scalar[float64](r, k["threshold"], "a number"), grader: options["provider"],

@@ -1,6 +1,7 @@
 package promptfoo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,12 +15,6 @@ import (
 	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/score"
 )
-
-// parsesOutput reports whether assertions get an object, as they do after a schema in OpenAI's form.
-func (m *model) parsesOutput() bool {
-	kind := gjson.GetBytes(m.body["response_format"], "type").Str
-	return kind == "json_schema" && !m.isGoogle() && m.service != "ollama" || kind == "json_object" && m.service == "azure"
-}
 
 // called writes a reply with tool calls as promptfoo has it from the service's own API.
 func (m *model) called(reply results.Message) score.Value {
@@ -72,35 +67,35 @@ func (r *reader) validCalls(a assertion) (score.Scorer, grading) {
 	}
 	s := score.Scorer{Name: a.name(), Dimensions: []results.Dimension{{Name: a.name(), Scale: results.PassFail}}}
 	return s, func(_ context.Context, v view) ([]results.Score, error) {
-		if v.model == nil || v.model.tools == nil {
+		member := callTypes[a.base()]
+		calls := callsIn(gjson.Parse(string(v.output)), member)
+		fault, err := "the output holds no "+member, error(nil)
+		if len(calls) > 0 && (v.model == nil || v.model.tools == nil) {
 			return []results.Score{{Dimension: s.Name, Reason: "the provider has no tools"}}, nil
+		} else if len(calls) > 0 {
+			fault, err = v.model.faultIn(calls)
 		}
-		fault, err := v.model.faultIn(gjson.Parse(string(v.output)), callTypes[a.base()])
-		reason := "every call fits its definition"
-		if fault != "" {
-			reason = fault
-		}
-		return []results.Score{{Dimension: s.Name, Value: oneIf((fault == "") != a.negated()), Reason: reason}}, err
+		return []results.Score{{Dimension: s.Name, Value: oneIf((fault == "") != a.negated()), Reason: cmp.Or(fault, "every call fits its definition")}}, err
 	}
 }
 
-// faultIn is empty if the output is calls that fit the model's tools.
-func (m *model) faultIn(output gjson.Result, member string) (fault string, err error) {
+func callsIn(output gjson.Result, member string) []gjson.Result {
 	if inner := output.Get(member); output.IsObject() && inner.Exists() {
 		output = inner
 	}
-	var calls []gjson.Result
 	switch {
 	case member == "tool_calls" && output.IsArray():
-		calls = output.Get("#.function").Array()
-	case member == "function_call" && m.isGoogle():
-		calls = output.Get("#.functionCall").Array()
-	case member == "function_call" && output.IsObject():
-		calls = []gjson.Result{output}
+		return output.Get("#.function").Array()
+	case member == "function_call" && output.IsArray(): // Google's parts
+		return output.Get("#.functionCall").Array()
+	case member == "function_call" && output.Get("name").Exists():
+		return []gjson.Result{output}
 	}
-	if len(calls) == 0 {
-		return "the output holds no " + member, nil
-	}
+	return nil
+}
+
+// faultIn is empty if the calls fit the model's tools.
+func (m *model) faultIn(calls []gjson.Result) (fault string, err error) {
 	tools := gjson.ParseBytes(m.tools).Array()
 	for _, call := range calls {
 		name := call.Get("name").Str

@@ -1,0 +1,3 @@
+module.exports = function () {
+  return { id: () => "made", callApi: async (prompt) => ({ output: prompt, metadata: { route: "slow" } }) };
+};

@@ -1,0 +1,4 @@
+- {role: system, content: Be brief}
+- {role: user, content: Say hello}
+- {role: assistant, content: hello}
+- {role: user, content: "Say {{word}}"}

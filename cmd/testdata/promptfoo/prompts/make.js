@@ -1,0 +1,1 @@
+module.exports = async ({ vars, provider }) => `Made ${vars.word} for ${provider.id}`;
