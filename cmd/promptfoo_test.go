@@ -86,7 +86,9 @@ var (
 
 func (s *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	data, _ := io.ReadAll(r.Body)
-	data = loneInput.ReplaceAll(data, []byte(`"input":[{"role":"user","content":$1}]`))
+	if strings.HasSuffix(r.URL.Path, "/responses") {
+		data = loneInput.ReplaceAll(data, []byte(`"input":[{"role":"user","content":$1}]`))
+	}
 	var body any = string(data)
 	_ = json.Unmarshal([]byte(respell.Replace(string(data))), &body) // which sorts its members
 	key := strings.ReplaceAll(r.Header.Get("Authorization"), fakeSecret, "OPENAI_API_KEY")

@@ -102,7 +102,7 @@ func (t *Tally) Add(trial *Trial) error {
 		r.output = maphash.String(t.seed, trial.Output)
 	}
 	for _, m := range trial.Transcript { // nor are the last words of different conversations
-		if !m.Given && (m.Content != trial.Output || len(m.ToolCalls) > 0) {
+		if !m.Given && trial.Failure == "" && (m.Content != trial.Output || len(m.ToolCalls) > 0) {
 			r.output = maphash.Comparable(t.seed, [3]string{fmt.Sprint(r.output), m.Content, string(m.ToolCalls)})
 		}
 	}

@@ -82,7 +82,7 @@ const (
 
 // State tells how far the trial has come. An agent's output may be a transcript with no text.
 func (t *Trial) State() State {
-	hasOutput := t.Output != "" || len(t.Transcript) > 0
+	hasOutput := t.Output != "" || len(t.Transcript) > 0 && t.Failure == "" // a failed conversation keeps its start
 	switch {
 	case t.Unfinished != "" && hasOutput:
 		return Made

@@ -6,6 +6,7 @@
   process.stdout.write = process.stderr.write.bind(process.stderr);
   process.mainModule ??= { require }; // where scripts written for promptfoo look for it
 
+  const { pathToFileURL } = require("node:url");
   const AsyncFunction = (async () => {}).constructor;
   const mostKept = 1000;
   const kept = new Map();
@@ -23,13 +24,10 @@
   }
 
   // Where the project has tsx, TypeScript runs on any node, and with the project's own paths.
-  let typed = false;
-  function readTypeScript(file) {
+  async function readTypeScript(file) {
     try {
-      const fromFile = require("node:module").createRequire(file);
-      for (const api of ["tsx/esm/api", "tsx/cjs/api"]) fromFile(api).register();
+      await import(pathToFileURL(require("node:module").createRequire(file).resolve("tsx")));
     } catch {}
-    return true;
   }
 
   // A function that makes outputs may be a class or an object with the method callApi.
@@ -39,8 +37,8 @@
   }
 
   async function load({ file, name, options }) {
-    if (/\.[cm]?ts$/.test(file)) typed ||= readTypeScript(file);
-    const exported = await import(require("node:url").pathToFileURL(file));
+    if (/\.[cm]?ts$/.test(file)) await readTypeScript(file);
+    const exported = await import(pathToFileURL(file));
     // CommonJS arrives under "default", and what was compiled from a module under "default" twice.
     for (const owner of [exported, exported.default]) {
       const found = (name || "default").split(".").reduce(([, value], key) => [value, value?.[key]], [null, owner]);

@@ -242,7 +242,7 @@ func (r *reader) addCase(t test, v vars, names []string) {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			lower := strings.ToLower(strings.TrimSpace(name))
 			isChat := lower == chat.TurnsField && chat.TurnsOf(string(fields[name])) != nil || chat.Parse(string(fields[name])) != nil
-			if lower != "id" && !strings.HasPrefix(lower, "assert") && !strings.HasPrefix(lower, "_") && !isChat {
+			if lower != "id" && !strings.HasPrefix(lower, "assert") && !isChat {
 				c.Add(name, fields[name])
 			}
 		}
