@@ -120,8 +120,10 @@ func (j *job) unfit(a *results.Archive) string {
 		return "is another kind of run"
 	case !sameData:
 		return "has another dataset"
-	case then.Episodes != j.opts.Episodes || !slices.Equal(then.Where, j.opts.Where) || then.Split != j.opts.Split || then.Holdout != j.opts.Holdout || !sameBelow || then.BelowOn != j.opts.BelowOn:
-		return "has another --episodes, --where, --split or --below"
+	case then.Episodes != j.opts.Episodes || !slices.Equal(then.Where, j.opts.Where) || !sameBelow || then.BelowOn != j.opts.BelowOn:
+		return "has another --episodes, --where or --below"
+	case then.Split != j.opts.Split || then.holdout() != j.opts.holdout():
+		return "has another --split"
 	case then.Stage != j.opts.Stage && (then.Stage != "" || !j.plan.Questions.Findings): // a whole audit has each stage
 		return "has another --stage"
 	case then.Through != j.opts.Through:
