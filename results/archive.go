@@ -145,15 +145,22 @@ func (a *Archive) SaveResults(t *Tally, r *Report) error {
 	return a.saveExcerpt(r)
 }
 
-// Report returns the report that the run ended with or, if it has not ended,
-// one made from the journal.
+// Report returns the report that the run ended with or, if it has not ended or
+// its journal has lost trials since, one made from the journal.
 func (a *Archive) Report() (*Report, error) {
-	r := &Report{}
-	err := ReadJSON(a.Path(SummaryFile), r)
-	if errors.Is(err, fs.ErrNotExist) {
-		_, r, err = a.unfinishedReport()
+	var e excerpt
+	if ReadJSON(a.Path(excerptFile), &e) == nil && a.journalHasSize(e.JournalSize) && a.journalIsOlder() {
+		if r, err := a.summary(); err == nil {
+			return r, nil
+		}
 	}
-	if err != nil {
+	_, r, err := a.Snapshot()
+	return r, err
+}
+
+func (a *Archive) summary() (*Report, error) {
+	r := &Report{}
+	if err := ReadJSON(a.Path(SummaryFile), r); err != nil {
 		return nil, err
 	}
 	return a.locate(r), nil
@@ -162,32 +169,89 @@ func (a *Archive) Report() (*Report, error) {
 // Snapshot returns the journal's numbers and the report that goes with them,
 // from one reading of the journal.
 func (a *Archive) Snapshot() (*Tally, *Report, error) {
-	// The summary is written last, so one that is here now has its whole journal.
-	if _, err := os.Stat(a.Path(SummaryFile)); errors.Is(err, fs.ErrNotExist) {
-		return a.unfinishedReport()
+	// The summary is written last, so one that is here now had its whole journal.
+	ended, err := a.summary()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
 	}
+	live := ended == nil && a.Running()
 	t, err := a.Tally()
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := a.Report()
-	return t, r, err
-}
-
-func (a *Archive) unfinishedReport() (*Tally, *Report, error) {
-	live := a.running()
-	t, err := a.Tally()
-	if err != nil {
-		return nil, nil, err
+	lost := t.lostSince(ended)
+	if ended != nil && lost == "" {
+		return t, ended, nil
 	}
 	r := a.locate(t.Report())
 	a.addScorecards(r)
-	if live {
+	switch {
+	case live:
 		r.Status = Running
-	} else if a.Manifest.Kind == Traces {
+	case a.Manifest.Kind == Traces:
 		r.Status = a.traceStatus()
+	case lost != "" && ended.Status == Complete: // a resume mends any other
+		r.Status, r.Stopped, r.Gates = Damaged, lost, nil
 	}
 	return t, r, nil
+}
+
+// lostSince says how many of a summary's trials the journal still has, and is empty if it has all.
+func (t *Tally) lostSince(summary *Report) string {
+	if summary == nil {
+		return ""
+	}
+	var had, has int
+	for _, arm := range summary.Arms {
+		had += arm.Planned - arm.Unfinished
+	}
+	for _, arm := range t.arms {
+		for k := range arm.rows {
+			if t.Finished(k) {
+				has++
+			}
+		}
+	}
+	if has >= had {
+		return ""
+	}
+	return fmt.Sprintf("%s holds %d of the %d trials that the run finished", JournalFile, has, had)
+}
+
+// Mend is the way out of [Damaged].
+const Mend = "Restore " + JournalFile + " from a copy, or run again: calls that are the same come from the cache"
+
+// Damage is an error for a report that is [Damaged], and nil for any other.
+func (r *Report) Damage() error {
+	if r.Status != Damaged {
+		return nil
+	}
+	return damage(r.ID, r.Stopped)
+}
+
+func damage(id, lost string) error {
+	return fmt.Errorf("%s is damaged, and has lost trials: %s. %s", id, lost, Mend)
+}
+
+// checkWhole is [Report.Damage] for a tally that is at hand.
+func (a *Archive) checkWhole(t *Tally) error {
+	ended, _ := a.summary() // without one, nothing is known to be lost
+	if lost := t.lostSince(ended); lost != "" && ended.Status == Complete {
+		return damage(a.Manifest.ID, lost)
+	}
+	return nil
+}
+
+func (a *Archive) journalHasSize(size int64) bool {
+	journal, err := os.Stat(a.Path(JournalFile))
+	return err == nil && size > 0 && journal.Size() == size
+}
+
+// journalIsOlder reports that there is a summary, and that nothing has written to the journal since.
+func (a *Archive) journalIsOlder() bool {
+	journal, errJournal := os.Stat(a.Path(JournalFile))
+	summary, errSummary := os.Stat(a.Path(SummaryFile))
+	return errJournal == nil && errSummary == nil && !journal.ModTime().After(summary.ModTime())
 }
 
 // locate adds to a report what a summary leaves to its folder and its manifest.
@@ -281,6 +345,8 @@ const excerptFile = ".listing.json"
 type excerpt struct {
 	// SummarySize tells whether the summary is still the one that this came from.
 	SummarySize int64 `json:"summary_size"`
+	// JournalSize tells the same of the journal. Older archives lack it.
+	JournalSize int64 `json:"journal_size,omitempty"`
 	Report
 }
 
@@ -289,7 +355,10 @@ func (a *Archive) saveExcerpt(r *Report) error {
 	if err != nil {
 		return err
 	}
-	e := excerpt{summary.Size(), Report{Format: Format, Status: r.Status, Models: r.Models, Usage: r.Usage}}
+	e := excerpt{SummarySize: summary.Size(), Report: Report{Format: Format, Status: r.Status, Models: r.Models, Usage: r.Usage}}
+	if journal, err := os.Stat(a.Path(JournalFile)); err == nil {
+		e.JournalSize = journal.Size()
+	}
 	if r.Comparison != nil {
 		e.Comparison = &Comparison{Contrast: r.Contrast, Overall: r.Overall}
 	}
@@ -317,21 +386,24 @@ func (a *Archive) Excerpt(dimension string) (*Report, error) {
 	}))
 	var e excerpt
 	summary, err := os.Stat(a.Path(SummaryFile))
+	current := err == nil && ReadJSON(a.Path(excerptFile), &e, only) == nil && e.SummarySize == summary.Size()
+	// A copy of an archive has new times, so the size decides where it is known.
+	whole := err == nil && (a.journalHasSize(e.JournalSize) || e.JournalSize == 0 && a.journalIsOlder())
 	switch {
-	case err == nil && ReadJSON(a.Path(excerptFile), &e, only) == nil && e.SummarySize == summary.Size():
+	case whole && current:
 		return a.locate(&e.Report), nil
-	case err == nil:
+	case whole:
 		e = excerpt{}
 		err = ReadJSON(a.Path(SummaryFile), &e.Report, only)
 		return a.locate(&e.Report), err
 	case a.Manifest.Kind == Traces: // its journal may be huge, and never gets a summary
 		return &Report{Status: a.traceStatus()}, nil
 	}
-	whole, err := Open(a.Dir) // a tally takes the dimensions
+	full, err := Open(a.Dir) // a tally takes the dimensions
 	if err != nil {
 		return nil, err
 	}
-	return whole.Report()
+	return full.Report()
 }
 
 // Completed returns the report of a run that is complete, and nil for any other.

@@ -168,6 +168,9 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 	if err := before.addSide(baseline); err != nil {
 		return nil, err
 	}
+	if err := errors.Join(before.checkWhole(baseline), after.checkWhole(t)); err != nil {
+		return nil, err
+	}
 	a, b := run{before, baseline, baseline.Report()}, run{after, t, t.Report()}
 	baseline.keep(o.Before)
 	t.keep(o.After)
@@ -332,6 +335,11 @@ func judgeFlags(older, newer *Manifest, arm string) string {
 	}
 	if was, now := gjson.GetBytes(older.Options, "rubric").Str, gjson.GetBytes(newer.Options, "rubric").Str; was != now {
 		flags += " --rubric " + cmp.Or(now, judge.Name)
+	}
+	if was, now := gjson.GetBytes(older.Options, "context"), gjson.GetBytes(newer.Options, "context"); was.Raw != now.Raw {
+		for _, field := range now.Array() {
+			flags += " --context " + field.Str
+		}
 	}
 	return flags
 }

@@ -150,7 +150,8 @@ func (j *Journal) Append(trials ...*Trial) error {
 // Close gives up the claim on the archive.
 func (j *Journal) Close() error { return cmp.Or(j.file.Close(), j.lock.Close()) }
 
-func (a *Archive) running() bool {
+// Running reports whether a process is adding to the archive.
+func (a *Archive) Running() bool {
 	lock := flock.New(a.Path(lockFile), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := lock.TryRLock()

@@ -20,6 +20,8 @@ const (
 	Complete   Status = "complete"
 	Incomplete Status = "incomplete"
 	Running    Status = "running"
+	// Damaged is a run that was complete, and whose journal has lost trials since.
+	Damaged Status = "damaged"
 )
 
 // A Report is what a run found. Every output format is made from it.
@@ -34,7 +36,7 @@ type Report struct {
 	Dataset Dataset   `json:"dataset"`
 	// Questions are the manifest's.
 	Questions Questions `json:"-"`
-	// Stopped says why an incomplete run ended.
+	// Stopped says why an incomplete run ended, or what a damaged one has lost.
 	Stopped    string     `json:"stopped,omitempty"`
 	OverBudget bool       `json:"over_budget,omitempty"`
 	Selection  *Selection `json:"selection,omitempty"`

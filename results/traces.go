@@ -105,7 +105,7 @@ const unclosedFile = ".unclosed"
 
 // traceStatus is incomplete after a kill or a failed write, when traces or scores may have been lost.
 func (a *Archive) traceStatus() Status {
-	if a.running() {
+	if a.Running() {
 		return Running
 	} else if _, err := os.Stat(a.Path(unclosedFile)); err == nil {
 		return Incomplete

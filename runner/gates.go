@@ -48,6 +48,8 @@ func (j *job) openBaseline() (err error) {
 	}
 	if r, err := j.baseline.Report(); err != nil {
 		return fmt.Errorf("--baseline: %w", err)
+	} else if r.Status == results.Damaged {
+		return fmt.Errorf("--baseline: %w", r.Damage())
 	} else if !r.Answered() {
 		return fmt.Errorf("--baseline: %s is incomplete or has no scores", r.ID)
 	}
@@ -152,7 +154,7 @@ func unproven(a *results.Archive) string {
 	r := a.Completed()
 	switch {
 	case r == nil || !r.Answered():
-		return "is incomplete"
+		return "is incomplete or damaged"
 	case r.GateOutcome() != results.GatePassed:
 		return "did not pass its gates"
 	}

@@ -103,8 +103,16 @@ func changedPrograms(archive *results.Archive, from, to string) (changed []strin
 // restore gives the report of a finished run, and writes the files that its archive
 // lacks, with no need of a dataset, prompt or key. The report is nil if there is more to do.
 func restore(a *results.Archive) (*results.Report, error) {
-	r := cmp.Or(a.Completed(), lostSummary(a))
-	if r == nil || !a.Has(results.EpisodesFile) {
+	if !a.Has(results.SummaryFile) && !a.Has(results.MarkdownFile) {
+		return nil, nil
+	}
+	r, err := a.Report()
+	switch {
+	case err != nil:
+		return nil, nil
+	case r.Status == results.Damaged: // to go on would pay for its trials again, and replace its results
+		return r, r.Damage()
+	case r.Status != results.Complete || !a.Has(results.EpisodesFile) || !a.Has(results.SummaryFile) && !standsForSummary(a, r):
 		return nil, nil
 	}
 	if err := writeMissing(a, *r); err != nil {
@@ -113,16 +121,9 @@ func restore(a *results.Archive) (*results.Report, error) {
 	return r, nil
 }
 
-// lostSummary makes the report of a run that has done all its trials, unless that takes a baseline.
-func lostSummary(a *results.Archive) *results.Report {
-	if a.Has(results.SummaryFile) || !a.Has(results.MarkdownFile) || a.Manifest.Baseline != "" {
-		return nil
-	}
-	r, err := a.Report()
-	if err != nil || r.Status != results.Complete || r.Cases != nil && a.Explain(r.Cases.Failures) != nil {
-		return nil
-	}
-	return r
+// standsForSummary completes a report that was made from the journal, unless that takes a baseline.
+func standsForSummary(a *results.Archive, r *results.Report) bool {
+	return a.Manifest.Baseline == "" && (r.Cases == nil || a.Explain(r.Cases.Failures) == nil)
 }
 
 func writeMissing(a *results.Archive, r results.Report) error {
@@ -132,11 +133,6 @@ func writeMissing(a *results.Archive, r results.Report) error {
 	t, err := a.Tally()
 	if err != nil {
 		return err
-	}
-	for _, arm := range t.Report().Arms {
-		if arm.Planned-arm.Unfinished < r.Arm(arm.Name).Planned {
-			return fmt.Errorf("%s has lost trials", a.Path(results.JournalFile))
-		}
 	}
 	r.Archive = "" // the files do not name their folder, which may move
 	err = page.Save(a, t, &r)

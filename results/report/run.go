@@ -96,6 +96,9 @@ func unfinished(r *results.Report) string {
 	if r.Status == results.Running {
 		return "Still running. The figures cover only the trials that have finished."
 	}
+	if r.Status == results.Damaged {
+		return fmt.Sprintf("Damaged: %s. The figures cover only those. %s.", r.Stopped, results.Mend)
+	}
 	why := strings.TrimSuffix(cmp.Or(r.Stopped, "the process ended early"), ".")
 	return fmt.Sprintf("Incomplete: %s. The figures cover only the trials that finished.", why)
 }

@@ -31,6 +31,9 @@ func Rejudging(o runner.Options, archive *results.Archive) (_ runner.Options, er
 	case m.Questions.Cases && (o.Rubric != "" || len(o.Context) > 0):
 		return o, errors.New("a suite is judged by its own checks; drop --rubric and --context")
 	}
+	if r, err := archive.Report(); err == nil && r.Status == results.Damaged {
+		return o, r.Damage()
+	}
 	o.Kind, o.Name, o.Repeats, o.Seed, o.By, o.Margin = rejudging, m.Name, m.Repeats, m.Seed, m.By, m.Margin
 	o.Source, err = filepath.Abs(archive.Dir)
 	return o, err

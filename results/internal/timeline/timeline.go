@@ -226,7 +226,7 @@ func (t Chart) HTML(m *doc.Markup) {
 		}
 	}
 	if slices.ContainsFunc(levels(points), tentative) {
-		breaks = append(breaks, "An open point is an offline or unfinished run.")
+		breaks = append(breaks, "An open point is an offline, unfinished or damaged run.")
 	}
 	breaks.HTML(m)
 	m.Put(`<details><summary>%s</summary>`, words.Plural(count, t.Unit, t.Unit+"s"))
