@@ -34,7 +34,11 @@ func diffCommand() *cli.Command {
 			}
 			for i, taken := range []*results.Archive{before, after} {
 				if newest, err := results.Find(dir, c.Args().Get(i)); err == nil && newest.Dir != taken.Dir {
-					fmt.Fprintln(os.Stderr, "exp:", words.Printable(taken.Manifest.ID+" fits the other side better than the newer "+newest.Manifest.ID))
+					why := " fits the other side better than the newer "
+					if newest.Source().ID == taken.Source().ID {
+						why = " has the judge that fits the other side, and the outputs of "
+					}
+					fmt.Fprintln(os.Stderr, "exp:", words.Printable(taken.Manifest.ID+why+newest.Manifest.ID))
 				}
 			}
 			o, err := diffOptions(c, before, after)

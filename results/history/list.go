@@ -67,6 +67,8 @@ type Entry struct {
 	Archive string `json:"archive"`
 
 	scope scope
+	// outputs is the same for all judgings of one run's outputs.
+	outputs string
 	// candidate names the arm that Overall is about, in a run that has several.
 	candidate string
 }
@@ -153,7 +155,7 @@ func newEntry(a *results.Archive, id, dimension string) (*Entry, error) {
 	e := &Entry{
 		ID: id, Name: m.Name, Label: labelOf(a), Kind: m.Kind, Status: r.Status, Date: source.Started, Started: m.Started,
 		Offline: slices.ContainsFunc(r.Models, results.RoleModel.Offline), Dataset: m.Dataset, Below: source.Below,
-		Arms: []entryArm{}, Models: r.Models, Usage: r.Usage, Archive: a.Dir,
+		Arms: []entryArm{}, Models: r.Models, Usage: r.Usage, Archive: a.Dir, outputs: source.ID + source.Token,
 	}
 	e.scope, e.Compared = scopeOf(source, e.Offline), compared(source)
 	if !e.IsTraces() {

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 
@@ -20,18 +21,92 @@ func FindPair(root, first, second string) (before, after *results.Archive, err e
 	if err != nil {
 		return nil, nil, err
 	}
-	var dirs [2]string
+	var pair [2]Entry
 	least := math.MaxInt
 	for _, y := range ys {
 		for _, x := range xs {
 			if d := misfit(x, y); d < least {
-				least, dirs = d, [2]string{x.Archive, y.Archive}
+				least, pair = d, [2]Entry{x, y}
 			}
 		}
 	}
-	before, errBefore := results.Open(dirs[0])
-	after, errAfter := results.Open(dirs[1])
+	if !judgedAlike(pair[0], pair[1]) {
+		entries, _, err := List(root, Filter{})
+		if err != nil {
+			return nil, nil, err
+		}
+		pair[0], pair[1] = LikeJudgings(entries, pair[0], pair[1])
+	}
+	before, errBefore := results.Open(pair[0].Archive)
+	after, errAfter := results.Open(pair[1].Archive)
 	return before, after, errors.Join(errBefore, errAfter)
+}
+
+// LikeJudgings returns two runs as they are or, where their judges keep them from being
+// compared, the judgings of the same outputs that can be. So nobody is told to rejudge twice.
+func LikeJudgings(entries []Entry, before, after Entry) (Entry, Entry) {
+	xs, ys := judgings(entries, before), judgings(entries, after)
+	for _, y := range ys {
+		for _, x := range xs {
+			standIns := x.Offline && y.Offline && !before.Offline && !after.Offline
+			if x.ID != y.ID && !standIns && judgedAlike(x, y) {
+				return x, y
+			}
+		}
+	}
+	return xs[0], ys[0]
+}
+
+// judgings lists a run and then the other complete judgings of its outputs. It leaves out pairwise ones if it can.
+func judgings(entries []Entry, run Entry) []Entry {
+	all := []Entry{run}
+	for _, e := range entries {
+		if e.outputs == run.outputs && e.ID != run.ID && e.Status == results.Complete && !e.pairwise() {
+			all = append(all, e)
+		}
+	}
+	if run.pairwise() && len(all) > 1 {
+		return all[1:]
+	}
+	return all
+}
+
+func (e Entry) pairwise() bool {
+	return slices.ContainsFunc(e.Arms, func(a entryArm) bool { return a.scorer.Relative })
+}
+
+func judgedAlike(x, y Entry) bool {
+	return misfit(x, y)&otherJudge == 0 && !x.pairwise() && !y.pairwise()
+}
+
+// Pairs yields complete runs that are judged alike, each after the earlier one that fits it best.
+// The newest come first, but real runs before offline ones, and runs of one thing before others.
+func Pairs(entries []Entry) iter.Seq2[Entry, Entry] {
+	runs := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Status != results.Complete || e.IsTraces() })
+	return func(yield func(before, after Entry) bool) {
+		for _, limit := range []int{otherScope, noSharedArm} {
+			for _, offline := range []bool{false, true} {
+				for i, after := range runs {
+					if after.Offline != offline {
+						continue
+					}
+					if before := bestFit(runs[i+1:], after, limit); before != nil && !yield(*before, after) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// bestFit is nil if no run that is judged alike has a misfit under the limit.
+func bestFit(runs []Entry, to Entry, limit int) (best *Entry) {
+	for i, e := range runs {
+		if d := misfit(e, to); d < limit && judgedAlike(e, to) {
+			best, limit = &runs[i], d
+		}
+	}
+	return best
 }
 
 // candidates lists the runs that ref may stand for, the newest first.
