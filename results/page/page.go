@@ -33,8 +33,10 @@ type Page struct {
 	Title string
 	// Links lead to the viewer's other pages. A file on disk has none.
 	Links []Link
-	// Live makes a served page ask for itself again, and swap in what changed.
-	Live bool
+	// State, if set, makes a served page ask for itself again and swap in what changed. A
+	// new State is shown even while the reader has text selected. Live says so in the bar.
+	State string
+	Live  bool
 	// Body is markup made by html/template or by the report package.
 	Body template.HTML
 
@@ -139,7 +141,7 @@ func run(t *results.Tally, r *results.Report, sheet *episodeTable, textsURL, not
 	for _, s := range r.Ranking {
 		data.Ranked = append(data.Ranked, s.Arm)
 	}
-	return Page{Title: m.ID, Live: r.Status == results.Running, Body: template.HTML(body.String()), run: data}, err
+	return Page{Title: m.ID, Body: template.HTML(body.String()), run: data}, err
 }
 
 // Save writes an archive's report.md and report.html, unless the run has ended and has them.

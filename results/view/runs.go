@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"html/template"
 	"net/http"
 	"os"
@@ -34,7 +35,12 @@ func (s *server) index(r *http.Request) (page.Page, error) {
 		Newer, From, To, Total int
 		Table                  template.HTML
 	}{all, s.dir, name, max(from-perPage, 0), from, to, len(entries), history.ListHTML(entries[from:to])})
-	p.Live = true // a run may start at any time
+	p.Live, p.State = true, "running:" // a run may start at any time
+	for _, e := range entries {
+		if e.Status == results.Running {
+			p.State += " " + e.ID
+		}
+	}
 	return p, err
 }
 
@@ -57,6 +63,11 @@ func (s *server) trend(r *http.Request) (page.Page, error) {
 	}
 	f.Label = r.FormValue("label")
 	trend, _, err := history.ReadTrend(s.dir, f)
+	var lacking string
+	if err == nil && len(trend.Series) == 0 && f.Dimension != results.Overall {
+		lacking, f.Dimension = f.Dimension, results.Overall
+		trend, _, err = history.ReadTrend(s.dir, f)
+	}
 	if err != nil {
 		return page.Page{}, err
 	}
@@ -64,13 +75,14 @@ func (s *server) trend(r *http.Request) (page.Page, error) {
 		listing
 		history.Filter
 		Dimensions []string
-		Charts     template.HTML
-	}{all, f, s.dimensions(all.named(f.Name)), trend.HTML()})
+		Lacking    string
+		Trend      *history.Trend
+	}{all, f, s.dimensions(all.named(f.Name), f.Dimension), lacking, trend})
 }
 
-// dimensions names what the newest of the runs scored.
-func (s *server) dimensions(entries []history.Entry) []string {
-	names := []string{results.Overall}
+// dimensions names the chosen one, and what the newest of the runs scored.
+func (s *server) dimensions(entries []history.Entry, chosen string) []string {
+	names := slices.Compact([]string{results.Overall, chosen})
 	if len(entries) == 0 {
 		return names
 	}
@@ -90,45 +102,80 @@ func (s *server) dimensions(entries []history.Entry) []string {
 	return names
 }
 
+// A comparison is two runs by their ids, and their diff or why there is none.
+type comparison struct {
+	Before, After string
+	Result        template.HTML
+	Refusal       error
+}
+
 func (s *server) diff(r *http.Request) (page.Page, error) {
 	all, err := s.list(history.Filter{})
 	if err != nil {
 		return page.Page{}, err
 	}
-	data := struct {
+	asked := comparison{Before: r.FormValue("before"), After: r.FormValue("after")}
+	shown := asked
+	switch before, after := all.find(asked.Before), all.find(asked.After); {
+	case before != nil && after != nil:
+		x, y := history.LikeJudgings(all.Entries, *before, *after)
+		shown = s.compare(x.ID, y.ID)
+	case asked.Before != "" && asked.After != "":
+		shown = s.compare(asked.Before, asked.After)
+	case asked.Before == "" && asked.After == "":
+		shown = s.compareNewest(all.Entries)
+	}
+	return render("Diff", "diff.html", struct {
 		listing
-		Before, After string
-		Result        template.HTML
-		Refusal       error
-	}{listing: all, Before: r.FormValue("before"), After: r.FormValue("after")}
-	if before, after := history.LastTwo(all.Entries); data.Before == "" && data.After == "" && before != nil {
-		data.Before, data.After = before.ID, after.ID
-	}
-	if data.Before != "" && data.After != "" {
-		data.Result, data.Refusal = s.compare(data.Before, data.After)
-	}
-	return render("Diff", "diff.html", data)
+		comparison
+		Asked comparison
+	}{all, shown, asked})
 }
 
-func (s *server) compare(beforeID, afterID string) (template.HTML, error) {
+// compareNewest gives a refusal only if no two runs compare.
+func (s *server) compareNewest(entries []history.Entry) comparison {
+	for before, after := range history.Pairs(entries) {
+		if c := s.compare(before.ID, after.ID); c.Refusal == nil {
+			return c
+		}
+	}
+	before, after := history.LastTwo(entries)
+	if before == nil {
+		return comparison{}
+	}
+	x, y := history.LikeJudgings(entries, *before, *after)
+	return s.compare(x.ID, y.ID)
+}
+
+func (s *server) compare(beforeID, afterID string) comparison {
+	c := comparison{Before: beforeID, After: afterID}
 	before, beforeErr := s.open(beforeID)
 	after, afterErr := s.open(afterID)
-	if err := errors.Join(beforeErr, afterErr); err != nil {
-		return "", err
+	if c.Refusal = errors.Join(beforeErr, afterErr); c.Refusal != nil {
+		return c
 	}
-	d, err := results.Diff(before, after)
-	if err != nil {
-		return "", err
+	var d *results.Difference
+	if d, c.Refusal = results.Diff(before, after); c.Refusal == nil {
+		c.Result = report.DiffHTML(d)
 	}
-	return report.DiffHTML(d), nil
+	return c
 }
 
-// finished is the page of the run that was shown last, kept because a large
-// journal takes seconds to read.
-type finished struct {
-	id    string
-	ended time.Time
+// A keptPage is that of the run that was shown last, since a large journal takes seconds to read.
+type keptPage struct {
+	stamp string
 	page  page.Page
+}
+
+// stampOf changes whenever the run's page may.
+func stampOf(a *results.Archive) string {
+	stamp := fmt.Sprint(a.Dir, a.Running())
+	for _, file := range []string{results.ManifestFile, results.JournalFile, results.AmendmentsFile, results.SummaryFile} {
+		if info, err := os.Stat(a.Path(file)); err == nil {
+			stamp += fmt.Sprintln(file, info.Size(), info.ModTime())
+		}
+	}
+	return stamp
 }
 
 func runID(r *http.Request) string { return r.PathValue("day") + "/" + r.PathValue("run") }
@@ -139,8 +186,8 @@ func (s *server) run(r *http.Request) (page.Page, error) {
 	if err != nil {
 		return page.Page{}, err
 	}
-	summary, unended := os.Stat(a.Path(results.SummaryFile))
-	if last := s.last.Load(); unended == nil && last != nil && last.id == id && last.ended.Equal(summary.ModTime()) {
+	stamp := stampOf(a)
+	if last := s.last.Load(); last != nil && last.stamp == stamp {
 		return last.page, nil
 	}
 	tally, result, err := a.Snapshot()
@@ -148,10 +195,16 @@ func (s *server) run(r *http.Request) (page.Page, error) {
 		return page.Page{}, err
 	}
 	p, err := page.Run(tally, result, layout.RunPath(id)+"/texts?episode=")
-	if err == nil && unended == nil {
-		s.last.Store(&finished{id, summary.ModTime(), p})
+	if err != nil {
+		return page.Page{}, err
 	}
-	return p, err
+	p.Live = result.Status == results.Running
+	// A resume may come at any time, even to a run that was killed as it wrote its results.
+	if result.Status != results.Complete || a.Manifest.Kind != results.Traces && !a.Has(results.SummaryFile) {
+		p.State = string(result.Status)
+	}
+	s.last.Store(&keptPage{stamp, p})
+	return p, nil
 }
 
 func (s *server) texts(w http.ResponseWriter, r *http.Request) {
@@ -181,6 +234,13 @@ func (l listing) Names() []string {
 		}
 	}
 	return names
+}
+
+func (l listing) find(id string) *history.Entry {
+	if i := slices.IndexFunc(l.Entries, func(e history.Entry) bool { return e.ID == id }); i >= 0 {
+		return &l.Entries[i]
+	}
+	return nil
 }
 
 // named keeps the runs with a name, or all for "".

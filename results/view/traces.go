@@ -22,6 +22,7 @@ type search struct {
 	results.Period
 	Form    url.Values
 	Where   []string
+	Stored  bool // whether there are any traces at all
 	Skipped []error
 	Problem error
 	Body    template.HTML
@@ -40,14 +41,15 @@ func (s *server) search(r *http.Request) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
+	q := &search{Form: r.URL.Query()}
 	for _, id := range ids {
 		if strings.HasPrefix(path.Base(id), string(results.Traces)+"-") {
+			q.Stored = true
 			if err := s.admit(id); err != nil {
 				return nil, fmt.Errorf("%s: %w", id, err)
 			}
 		}
 	}
-	q := &search{Form: r.URL.Query()}
 	for _, condition := range q.Form["where"] {
 		if strings.TrimSpace(condition) != "" {
 			q.Where = append(q.Where, condition)
@@ -94,7 +96,7 @@ func (s *server) traces(r *http.Request) (page.Page, error) {
 	}
 	show := q.Form.Get("show")
 	f := production.TraceFilter{Period: q.Period, Operation: q.Form.Get("operation"), Blocked: show == "blocked", Bad: show == "bad"}
-	f.Where, f.Text = q.Where, q.Form.Get("search")
+	f.Where, f.Text = q.Where, strings.TrimSpace(q.Form.Get("search"))
 	if hour := q.Form.Get("hour"); hour != "" {
 		if f.Hour, err = time.Parse(time.RFC3339, hour); err != nil {
 			return page.Page{}, fmt.Errorf("%q is not the start of an hour", hour)

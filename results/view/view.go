@@ -28,7 +28,7 @@ import (
 
 type server struct {
 	dir  string
-	last atomic.Pointer[finished]
+	last atomic.Pointer[keptPage]
 }
 
 // A route is a page. One with a name is in the navigation.
@@ -141,9 +141,9 @@ func Listen(address string) (net.Listener, error) {
 	return net.Listen("tcp", net.JoinHostPort(host, port))
 }
 
-// Serve shows the archives in dir until the context ends.
+// Serve shows the archives in dir until the context ends. On Linux it refuses the machine's other users.
 func Serve(ctx context.Context, l net.Listener, dir string) error {
-	server := &http.Server{Handler: Handler(dir), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: ownerOnly(l, dir, Handler(dir)), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -93,6 +93,16 @@ func (r *Run) Pair(id string, a, b float64) {
 // End writes the results and returns the report.
 func (r *Run) End() *results.Report {
 	report := r.Tally.Report()
-	r.check(cmp.Or(r.SaveResults(r.Tally, report), r.journal.Close(), r.episodes.Close()))
+	r.check(cmp.Or(r.SaveResults(r.Tally, report), r.journal.Close()))
 	return report
+}
+
+// Kill frees the archive and writes no results, as the death of its process does.
+func (r *Run) Kill() { r.check(r.journal.Close()) }
+
+// Resume claims the archive again.
+func (r *Run) Resume() {
+	var err error
+	r.journal, err = r.OpenJournal(r.Tally.Add)
+	r.check(err)
 }

@@ -1,25 +1,51 @@
-// A page with data-live asks for itself again, and swaps in its data-refresh parts.
+// A page with data-state asks for itself again, and swaps in its data-refresh parts.
 // All else stays as the reader left it: scrolling, filters and the open episode.
 
 const shown = new Map();
+let shownSource;
 
 async function refresh() {
   const began = performance.now();
-  let live = true;
   try {
-    if (!document.hidden && getSelection().isCollapsed) live = swapIn(await fetchPage());
-    $("live").textContent = live ? "● live" : "";
+    if (!document.hidden) await followPage();
   } catch {
     $("live").textContent = "not updating";
   }
   // A large run takes long to read, and the viewer must leave the machine to the run.
-  if (live) setTimeout(refresh, Math.max(1500, 4 * (performance.now() - began)));
+  if (document.body.dataset.state) setTimeout(refresh, Math.max(1500, 4 * (performance.now() - began)));
 }
 
-async function fetchPage() {
+async function followPage() {
   const response = await fetch(location.pathname + location.search);
   if (!response.ok) throw new Error(response.statusText);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  const source = await response.text();
+  if (source !== shownSource) {
+    const page = new DOMParser().parseFromString(source, "text/html"), { state = "", live } = page.body.dataset;
+    // New figures can wait for a reader who is copying text. That a run has stopped or gone on cannot.
+    if (!getSelection().isCollapsed && live !== undefined && state === document.body.dataset.state) {
+      $("live").textContent = "paused";
+      return;
+    }
+    swapIn(page);
+    shownSource = source;
+    document.body.dataset.state = state;
+    document.body.toggleAttribute("data-live", live !== undefined);
+  }
+  showLive();
+}
+
+function showLive() {
+  $("live").textContent = document.body.hasAttribute("data-live") ? "● live" : "";
+}
+
+// replaceChanged leaves equal children in place, and with them any selection.
+function replaceChanged(parent, nodes) {
+  const old = [...parent.childNodes];
+  nodes.forEach((node, i) => {
+    if (!old[i]) parent.append(node);
+    else if (!old[i].isEqualNode(node)) old[i].replaceWith(node);
+  });
+  old.slice(nodes.length).forEach((node) => node.remove());
 }
 
 function swapIn(page) {
@@ -31,16 +57,15 @@ function swapIn(page) {
     if (shown.get(part.id) === part.innerHTML) continue;
     shown.set(part.id, part.innerHTML);
     const old = $(part.id), scrolled = [...old.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
-    keepingFocus(old, () => old.replaceChildren(...part.childNodes));
+    keepingFocus(old, () => replaceChanged(old, [...part.childNodes]));
     old.querySelectorAll(".scroll").forEach((box, i) => (box.scrollLeft = scrolled[i] ?? 0));
     changed = true;
   }
   if (changed) dispatchEvent(new Event("refreshed"));
   if (anchor && scrollY > 0) scrollBy(0, anchor.getBoundingClientRect().top - before);
-  return page.body.hasAttribute("data-live");
 }
 
-if (document.body.hasAttribute("data-live")) {
-  $("live").textContent = "● live";
+if (document.body.dataset.state) {
+  showLive();
   setTimeout(refresh, 1500);
 }
