@@ -82,10 +82,7 @@ func (g *grid) bootstrap(o Options) (estimates [3]Estimate) {
 	var draws [3][]float64
 	rng := rand.New(rand.NewPCG(o.Seed, 0))
 	for range resamples {
-		clear(counts)
-		for range counts {
-			counts[rng.IntN(g.episodes)]++
-		}
+		resample(counts, rng)
 		for i, r := range g.correlations(counts) {
 			if isFinite(r) {
 				draws[i] = append(draws[i], fisher(r))
@@ -100,15 +97,25 @@ func (g *grid) bootstrap(o Options) (estimates [3]Estimate) {
 	return estimates
 }
 
+// resample says how often each episode is drawn.
+func resample(counts []float64, rng *rand.Rand) {
+	clear(counts)
+	for range counts {
+		counts[rng.IntN(len(counts))]++
+	}
+}
+
+// missed is the share that a kind of episode can have, and still be absent from n.
+func missed(n float64, o Options) float64 { return 1 - math.Pow(o.tail(), 1/n) }
+
 // correlationInterval is Student's interval on Fisher's scale, where se is the
 // bootstrap's standard error from n episodes.
 func correlationInterval(r, se, n float64, o Options) Estimate {
 	reach := tAbove(o.tail(), n-1) * se * math.Sqrt(n/(n-1))
 	// Resampling cannot see a kind of episode that the sample missed. Without this
 	// bound, full agreement or a rater who never varies would claim certainty.
-	missed := 1 - math.Pow(o.tail(), 1/n)
-	low := max(min(math.Tanh(fisher(r)-reach), r-missed), -1)
-	high := min(max(math.Tanh(fisher(r)+reach), r+missed), 1)
+	low := max(min(math.Tanh(fisher(r)-reach), r-missed(n, o)), -1)
+	high := min(max(math.Tanh(fisher(r)+reach), r+missed(n, o)), 1)
 	if n < MinEpisodes { // so few can fall in order by luck
 		low, high = min(low, 0), max(high, 0)
 	}
@@ -181,18 +188,24 @@ func distinct[T cmp.Ordered](ratings []Rating, field func(Rating) T) (values []T
 // correlations gives Spearman's rho, Kendall's tau-b and kappa with episode i
 // counted counts[i] times. What is undefined is NaN.
 func (g *grid) correlations(counts []float64) [3]float64 {
+	judge, reference := g.weigh(counts)
+	return [3]float64{g.spearman(judge, reference), g.kendall(judge, reference), g.kappa(judge, reference)}
+}
+
+// weigh counts episode i counts[i] times, and returns the total weight on each distinct score.
+func (g *grid) weigh(counts []float64) (judge, reference []float64) {
 	for i := range g.cells {
 		g.cells[i].weight = 0
 	}
 	for _, out := range g.outputs {
 		g.cells[out.cell].weight += counts[out.episode]
 	}
-	judge, reference := make([]float64, len(g.judges)), make([]float64, len(g.references))
+	judge, reference = make([]float64, len(g.judges)), make([]float64, len(g.references))
 	for _, c := range g.cells {
 		judge[c.judge] += c.weight
 		reference[c.reference] += c.weight
 	}
-	return [3]float64{g.spearman(judge, reference), g.kendall(judge, reference), g.kappa(judge, reference)}
+	return judge, reference
 }
 
 // spearman, kendall and kappa take the total weight on each distinct score.

@@ -22,6 +22,11 @@ type Agreement struct {
 	Rater      string               `json:"rater"`
 	Reference  string               `json:"reference"`
 	Dimensions []dimensionAgreement `json:"dimensions"`
+	// Rival is a second judge, which Contest sets against the Rater.
+	Rival   string   `json:"rival,omitempty"`
+	Contest *contest `json:"comparison,omitempty"`
+	// Verdicts is set where people rated a random draw of an A/B run.
+	Verdicts *Verdicts `json:"verdicts,omitempty"`
 	// Disagreements are the largest, as a share of the scale.
 	Disagreements []disagreement `json:"disagreements"`
 	Warnings      []string       `json:"warnings"`
@@ -44,6 +49,10 @@ type dimensionAgreement struct {
 	KendallInterval  *results.Bounds `json:"kendall_interval"`
 	Kappa            *float64        `json:"kappa"`
 	KappaInterval    *results.Bounds `json:"kappa_interval"`
+	// MoreEpisodes is about how many would put Spearman's interval on one side of SettlesAt.
+	MoreEpisodes int     `json:"more_episodes,omitempty"`
+	SettlesAt    float64 `json:"settles_at,omitempty"`
+	Sides        *sides  `json:"threshold,omitempty"`
 	// The reference's agreement with itself takes in outputs that the judge did not score.
 	ReferenceICC         *float64        `json:"reference_icc"`
 	ReferenceICCInterval *results.Bounds `json:"reference_icc_interval"`
@@ -58,9 +67,16 @@ type disagreement struct {
 	Judge     float64 `json:"judge"`
 	Reference float64 `json:"reference"`
 	// Reason is the judge's, where it is known.
-	Reason string `json:"reason,omitempty"`
+	Reason   string    `json:"reason,omitempty"`
+	Comments []Comment `json:"comments,omitempty"`
 
 	size float64
+}
+
+// A Comment is what a person wrote about an output.
+type Comment struct {
+	By   string `json:"by"`
+	Text string `json:"text"`
 }
 
 // An Output names something that was rated.
@@ -74,18 +90,28 @@ type Output struct {
 // Ratings are all the scores given on one dimension.
 type Ratings struct {
 	results.Dimension
-	Outputs []Rated
+	// Relative marks shares of a win.
+	Relative bool
+	// RivalScale is that of the second judge's scores.
+	RivalScale results.Scale
+	Outputs    []Rated
 }
 
 // Rated holds an output's scores. Either side may have none.
 type Rated struct {
 	Output
-	Judge, Reference []float64
-	Reason           string
+	Judge, Rival, Reference []float64
+	Reason                  string
+	Comments                []Comment
 }
 
 // Measure fills in the figures. Each side's scores of an output are averaged first.
-func (a *Agreement) Measure(all []Ratings, seed uint64) {
+// The threshold is on the scale of the leading dimension; nil is its middle.
+func (a *Agreement) Measure(all []Ratings, threshold *float64, seed uint64) error {
+	lead := all[max(slices.IndexFunc(all, func(r Ratings) bool { return r.Name == results.Overall }), 0)]
+	if threshold != nil && !lead.Holds(*threshold) {
+		return fmt.Errorf("--threshold %g is off the scale of %s, which runs from %g to %g", *threshold, lead.Name, lead.Min, lead.Max)
+	}
 	others := len(slices.DeleteFunc(slices.Clone(all), func(r Ratings) bool { return r.Name == results.Overall }))
 	a.Dimensions, a.Disagreements = []dimensionAgreement{}, []disagreement{}
 	a.Warnings = append([]string{}, a.Warnings...)
@@ -103,13 +129,20 @@ func (a *Agreement) Measure(all []Ratings, seed uint64) {
 				referenceOnly++
 				continue
 			}
-			p := stats.Rating{Episode: r.Episode, Judge: results.Round(stat.Mean(r.Judge, nil)), Reference: results.Round(stat.Mean(r.Reference, nil))}
+			p := stats.Rating{Episode: r.Episode, Judge: mean(r.Judge), Reference: mean(r.Reference)}
 			pairs = append(pairs, p)
 			size := results.Round(math.Abs(p.Judge-p.Reference) / cmp.Or(ratings.Max-ratings.Min, 1))
-			a.note(disagreement{r.Output, ratings.Name, p.Judge, p.Reference, r.Reason, size})
+			a.note(disagreement{r.Output, ratings.Name, p.Judge, p.Reference, r.Reason, r.Comments, size})
 		}
 		o := stats.Options{Step: ratings.Step, Seed: seed, Family: ratings.Family(others)}
-		a.Dimensions = append(a.Dimensions, agree(ratings.Dimension, pairs, reference, o))
+		d := agree(ratings.Dimension, pairs, reference, o)
+		if at, ok := thresholdOf(ratings.Scale, lead.Scale, threshold); ok {
+			d.Sides = countSides(pairs, at, ratings.Relative, o)
+		}
+		a.Dimensions = append(a.Dimensions, d)
+		if a.Rival != "" {
+			a.addContest(ratings, o)
+		}
 	}
 	if referenceOnly > 0 {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("%s gave no score in %s that %s rated. These are left out, which flatters the judge if they are the hard ones.",
@@ -118,7 +151,25 @@ func (a *Agreement) Measure(all []Ratings, seed uint64) {
 	if judgeOnly > 0 {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("Left out for having no rating by %s: %s.", a.Reference, words.Plural(judgeOnly, "score", "scores")))
 	}
+	if a.Rival != "" && a.Contest == nil {
+		return fmt.Errorf("%s and %s have no criterion that both scored on two of the rated episodes", a.Rater, a.Rival)
+	}
+	return nil
+}
 
+func mean(scores []float64) float64 { return results.Round(stat.Mean(scores, nil)) }
+
+// The bounds on Spearman's correlation from which a judge is trusted for single outputs, and for averages.
+const closely, loosely = 0.7, 0.4
+
+// settle finds the nearest bound that the interval straddles.
+func (d *dimensionAgreement) settle(r stats.Estimate, o stats.Options) {
+	bounds := slices.DeleteFunc([]float64{closely, loosely}, func(b float64) bool { return b <= r.Low || b >= r.High })
+	if !r.OK || len(bounds) == 0 || d.Episodes < stats.MinEpisodes {
+		return
+	}
+	d.SettlesAt = slices.MinFunc(bounds, func(x, y float64) int { return cmp.Compare(math.Abs(x-r.Value), math.Abs(y-r.Value)) })
+	d.MoreEpisodes = stats.NeededToClear(r, d.SettlesAt, d.Episodes, o) - d.Episodes
 }
 
 func agree(dimension results.Dimension, pairs []stats.Rating, reference []stats.Repeats, o stats.Options) dimensionAgreement {
@@ -133,6 +184,7 @@ func agree(dimension results.Dimension, pairs []stats.Rating, reference []stats.
 	d.Spearman, d.SpearmanInterval = results.RoundEstimate(s.Spearman)
 	d.Kendall, d.KendallInterval = results.RoundEstimate(s.Kendall)
 	d.Kappa, d.KappaInterval = results.RoundEstimate(s.Kappa)
+	d.settle(s.Spearman, o)
 	own := results.Series{Dimension: dimension, Outputs: reference}.Spread(o)
 	d.ReferenceICC, d.ReferenceICCInterval, d.ReferenceICCK, d.ReferenceN = own.ICC, own.ICCInterval, own.ICCK, own.N
 	return d

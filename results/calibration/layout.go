@@ -42,6 +42,9 @@ func addAgreement(d *doc.Document, a *Agreement) {
 		}
 	}
 	d.Add(doc.Title(fmt.Sprintf("%s against %s in %s", a.Rater, a.Reference, a.Source)), trust(a), levels, ranks)
+	addVerdicts(d, a.Verdicts)
+	addContest(d, a)
+	addSides(d, a)
 	d.Add(doc.Heading("Agreement within the reference"))
 	if len(among.Rows) > 0 {
 		d.Add(among)
@@ -59,7 +62,6 @@ func addAgreement(d *doc.Document, a *Agreement) {
 // trust goes by the interval of Spearman's correlation: on the overall score, or
 // else on the dimension with the lowest bound.
 func trust(a *Agreement) doc.Lead {
-	const closely, loosely = 0.7, 0.4
 	rated := slices.DeleteFunc(slices.Clone(a.Dimensions), func(x dimensionAgreement) bool { return x.Episodes < stats.MinEpisodes })
 	if len(rated) == 0 {
 		return doc.Lead{Value: fmt.Sprintf("Too few ratings to say whether the judge can be trusted: that takes at least %d episodes.", stats.MinEpisodes)}
@@ -93,7 +95,14 @@ func trust(a *Agreement) doc.Lead {
 	}
 	l.Value += fmt.Sprintf(": Spearman %s %s (95%% interval %s, %s).%s",
 		spell.Number(*x.Spearman), where, spell.Bounds(x.SpearmanInterval), words.Plural(x.N, "output", "outputs"), leaning(x))
+	if x.MoreEpisodes > 0 {
+		l.Value += fmt.Sprintf(" %s would show which side of %g it is on.", moreLabels(x.MoreEpisodes), x.SettlesAt)
+	}
 	return l
+}
+
+func moreLabels(episodes int) string {
+	return fmt.Sprintf("Labels on %s more episodes", spell.About(episodes))
 }
 
 func leaning(x dimensionAgreement) string {
@@ -115,14 +124,29 @@ func addDisagreements(d *doc.Document, a *Agreement) {
 	if fromSheet {
 		t.Align, t.Header = t.Align+"ll", append(t.Header, "row", "the judge's reason")
 	}
+	commented := slices.ContainsFunc(a.Disagreements, func(x disagreement) bool { return len(x.Comments) > 0 })
+	if commented {
+		t.Align, t.Header = t.Align+"l", append(t.Header, "people's comments")
+	}
 	for _, x := range a.Disagreements {
 		row := doc.Cells(x.Episode, x.Arm, x.Dimension, spell.Number(x.Judge), spell.Number(x.Reference))
 		if fromSheet {
 			row = append(row, doc.Cells(x.Row, x.Reason)...)
 		}
+		if commented {
+			row = append(row, doc.Cells(said(x.Comments))...)
+		}
 		t.Rows = append(t.Rows, row)
 	}
 	d.Add(doc.Heading("Worst disagreements"), t)
+}
+
+func said(comments []Comment) string {
+	var all []string
+	for _, c := range comments {
+		all = append(all, c.By+": "+strings.Join(strings.Fields(c.Text), " "))
+	}
+	return strings.Join(all, "; ")
 }
 
 // An Export tells of a label sheet that was written.
@@ -132,15 +156,23 @@ type Export struct {
 	// Rows is how many of the run's Outputs the sheet holds.
 	Rows    int `json:"rows"`
 	Outputs int `json:"outputs"`
+	// Episodes is how many were drawn at random with both arms, in an A/B run.
+	Episodes int `json:"episodes,omitempty"`
+	// Page marks a sheet for the browser.
+	Page bool `json:"-"`
 }
 
 // Write prints what to do with a new label sheet.
 func (e Export) Write(w io.Writer, f report.Format) error {
 	return report.Print(w, f, e, func(d *doc.Document, e Export) {
-		d.Add(doc.Lines{
-			fmt.Sprintf("Wrote %d of the run's %s to %s.", e.Rows, words.Plural(e.Outputs, "output", "outputs"), e.Sheet),
-			"Give each person a copy, to fill in with levels and save as CSV UTF-8. Its first row holds the anchors.",
-			fmt.Sprintf("Then, with --labels once for each copy: exp calibrate %s --labels %s", e.Run, e.Sheet),
-		})
+		lines := doc.Lines{fmt.Sprintf("Wrote %d of the run's %s to %s.", e.Rows, words.Plural(e.Outputs, "output", "outputs"), e.Sheet)}
+		if e.Episodes > 0 {
+			lines[0] += fmt.Sprintf(" They are both arms of %s, drawn at random.", words.Plural(e.Episodes, "episode", "episodes"))
+		}
+		how, filled := "Give each person a copy, to fill in and save as CSV UTF-8. Its first row holds the anchors.", e.Sheet
+		if e.Page {
+			how, filled = "Send it to each person. They open it in a browser, and send back the file that it saves.", "SAVED.csv"
+		}
+		d.Add(append(lines, how, fmt.Sprintf("Then, with --labels once for each person: exp calibrate %s --labels %s", e.Run, filled)))
 	})
 }

@@ -1,35 +1,48 @@
 package judge
 
 import (
-	"fmt"
 	"strings"
+
+	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/score"
 )
 
 // A Question is a criterion that takes a level, as it is put to a person.
 type Question struct {
-	Name string
-	// Guide is its description and anchors.
-	Guide     string
-	Low, High int
+	Name, Description string
+	Anchors           map[int]string
+	Low, High         int
 }
 
 // Questions lists what the judge is asked, for people to answer too.
 func (r *Rubric) Questions() []Question {
 	var questions []Question
 	for _, c := range r.judged() {
-		guide := c.Description
-		levels, anchors := c.levels()
-		for i, level := range levels {
-			guide = fmt.Sprintf("%s\n%s: %s", strings.TrimSpace(guide), level, anchors[i])
-		}
-		questions = append(questions, Question{c.Name, strings.TrimSpace(guide), r.low, r.high})
+		questions = append(questions, Question{c.Name, strings.TrimSpace(c.Description), c.Anchors, r.low, r.high})
 	}
 	return questions
+}
+
+// Shown is what a judge with these context fields reads: the background, the output and any rival.
+func Shown(in score.Input, context []string) (blocks []Block, text, rival string) {
+	asDialogue := !chat.IsOneReply(in.Transcript) || !chat.IsOneReply(in.RivalTranscript)
+	history, text := chat.Judged(in.Output, in.Transcript, asDialogue)
+	_, rival = chat.Judged(in.Rival, in.RivalTranscript, asDialogue)
+	return background(in, context, history), text, rival
 }
 
 // Values turns a person's levels into scores, by the arithmetic that the judge's
 // go through. A roll-up is left out unless all of its items have a level.
 func (r *Rubric) Values(levels map[string]float64) map[string]float64 {
+	return r.rollUp(levels, r.value)
+}
+
+// Shares is [Rubric.Values] for pairwise choices, which earn no points.
+func (r *Rubric) Shares(choices map[string]float64) map[string]float64 {
+	return r.rollUp(choices, func(_ Criterion, share float64) float64 { return share })
+}
+
+func (r *Rubric) rollUp(levels map[string]float64, value func(Criterion, float64) float64) map[string]float64 {
 	given := map[string]finding{}
 	for name, level := range levels {
 		given[name] = finding{level: level}
@@ -42,7 +55,7 @@ func (r *Rubric) Values(levels map[string]float64) map[string]float64 {
 			whole = whole && (ok || len(item.Items) > 0)
 		})
 		if whole {
-			values[c.Name] = r.value(c, c.level(given))
+			values[c.Name] = value(c, c.level(given))
 		}
 	})
 	return values

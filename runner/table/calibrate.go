@@ -15,29 +15,41 @@ import (
 )
 
 // Agree sets one rater against the reference raters, whose scores are pooled.
+// A second rater is compared with the first.
 func Agree(name string, r io.Reader, reference []string, o Options) (*calibration.Agreement, error) {
+	var rival string
+	switch {
+	case len(o.Raters) > 2:
+		return nil, errors.New("give --rater once, or twice to compare two judges")
+	case len(o.Raters) == 2 && strings.EqualFold(o.Raters[0], o.Raters[1]):
+		return nil, errors.New("name two different judges with --rater")
+	case len(o.Raters) == 2:
+		rival = o.Raters[1]
+	}
 	s, rater, err := readRater(name, r, reference, o)
 	if err != nil {
 		return nil, err
 	}
-	all := s.ratings(rater)
+	all := s.ratings(rater, rival)
 	both := func(r calibration.Rated) bool { return len(r.Judge) > 0 && len(r.Reference) > 0 }
-	a := &calibration.Agreement{Source: name, Rater: rater, Reference: strings.Join(reference, ", "), Warnings: s.gaps()}
+	a := &calibration.Agreement{Source: name, Rater: rater, Rival: rival, Reference: strings.Join(reference, ", "), Warnings: s.gaps()}
 	if !slices.ContainsFunc(all, func(r calibration.Ratings) bool { return slices.ContainsFunc(r.Outputs, both) }) {
 		return nil, fmt.Errorf("%s: no episode, arm and dimension has a score from both %s and %s", name, a.Rater, a.Reference)
 	}
-	a.Measure(all, o.Seed)
-	return a, nil
+	return a, a.Measure(all, o.Threshold, o.Seed)
 }
 
 // Consistency measures the spread of one rater's repeats.
 func Consistency(name string, r io.Reader, o Options) (*results.Report, error) {
+	if len(o.Raters) > 1 {
+		return nil, errors.New("give --rater once, or add --reference to see which judge agrees with it better")
+	}
 	s, rater, err := readRater(name, r, nil, o)
 	if err != nil {
 		return nil, err
 	}
 	var series []results.Series
-	for _, ratings := range s.ratings(rater) {
+	for _, ratings := range s.ratings(rater, "") {
 		one := results.Series{Dimension: ratings.Dimension}
 		for _, out := range ratings.Outputs {
 			one.Outputs = append(one.Outputs, stats.Repeats{Episode: out.Episode, Scores: out.Judge})
@@ -57,15 +69,13 @@ func Consistency(name string, r io.Reader, o Options) (*results.Report, error) {
 	}, nil
 }
 
-// readRater reads the rows of the reference and of one other rater, who needs
+// readRater reads the rows of the reference and of the judges. One judge needs
 // no naming in a table that has no more.
 func readRater(name string, r io.Reader, reference []string, o Options) (*sheet, string, error) {
 	switch {
-	case len(o.Raters) > 1:
-		return nil, "", errors.New("give --rater once: each judge is measured on its own")
-	case len(o.Raters) == 1 && among(reference, o.Raters[0]) >= 0:
+	case slices.ContainsFunc(o.Raters, func(rater string) bool { return among(reference, rater) >= 0 }):
 		return nil, "", errors.New("--rater and --reference name the same rater; drop --reference to measure its consistency")
-	case len(o.Raters) == 1:
+	case len(o.Raters) > 0:
 		o.Raters = slices.Concat(o.Raters, reference)
 	}
 	s, err := read(name, r, o)
@@ -85,13 +95,14 @@ func readRater(name string, r io.Reader, reference []string, o Options) (*sheet,
 	return s, others[0], nil
 }
 
-// ratings gathers each output's scores. All raters but the judge are the reference.
-func (s *sheet) ratings(judge string) []calibration.Ratings {
+// ratings gathers each output's scores. All raters but the judge and any rival are the reference.
+func (s *sheet) ratings(judge, rival string) []calibration.Ratings {
 	all := make([]calibration.Ratings, len(s.dimensions))
 	for i, d := range s.dimensions {
-		all[i].Dimension = d
+		all[i].Dimension, all[i].RivalScale = d, d.Scale
 	}
 	judging := int32(among(s.raters.list, judge))
+	rivalling := int32(among(s.raters.list, rival))
 	at := map[int32]int{} // by arm
 	for episode := range runs(s.cells, func(c cell) int32 { return c.episode }) {
 		for cells := range runs(episode, func(c cell) int32 { return c.dimension }) {
@@ -106,9 +117,12 @@ func (s *sheet) ratings(judge string) []calibration.Ratings {
 					ratings.Outputs = append(ratings.Outputs, calibration.Rated{Output: calibration.Output{Episode: s.episodes.list[c.episode], Arm: s.arms[c.arm]}})
 				}
 				out := &ratings.Outputs[at[c.arm]]
-				if c.rater == judging {
+				switch {
+				case c.rater == judging:
 					out.Judge = append(out.Judge, c.score)
-				} else {
+				case rival != "" && c.rater == rivalling:
+					out.Rival = append(out.Rival, c.score)
+				default:
 					out.Reference = append(out.Reference, c.score)
 				}
 			}

@@ -24,6 +24,8 @@ type Options struct {
 	// Scale overrides the table's scale column and the default of 1 to 5.
 	Scale     *results.Scale
 	Where, By []string
+	// Threshold is where [Agree] counts scores as falling on different sides.
+	Threshold *float64
 	Seed      uint64
 	Margin    float64
 }

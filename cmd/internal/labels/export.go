@@ -3,7 +3,6 @@ package labels
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,173 +13,172 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/calibration"
-	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/results/sheet"
+	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/judge"
 )
 
-// DefaultRows is the size of a sheet unless told otherwise.
+// DefaultRows is the size of a sheet unless told otherwise: outputs or, in an A/B run, episodes.
 const DefaultRows = 30
 
-// cellRunes stays under Excel's limit of 32,767 UTF-16 units in a cell.
-const cellRunes = 16_000
-
-// Options say what goes into a sheet.
+// Options say what goes into a sheet, and how it is read.
 type Options struct {
-	// Rubric chooses among a run's rubrics.
+	// Rubric chooses among a run's judges.
 	Rubric string
+	// Settings are needed for traces.
+	Settings *config.Config
+	Seed     uint64
+
 	// Context replaces the fields that the judge was shown.
 	Context []string
 	Rows    int
-	Seed    uint64
+
+	// Rival is a second run, whose judge is compared with the first's.
+	Rival     *results.Archive
+	Threshold *float64
 }
 
 // Export writes a new label sheet. It never replaces a file.
 func Export(a *results.Archive, path string, o Options) (calibration.Export, error) {
-	done := calibration.Export{Run: a.Ref(), Sheet: path}
-	if !strings.EqualFold(filepath.Ext(path), ".csv") {
-		return done, fmt.Errorf("--export %s: the sheet is CSV, so end its name in .csv", path)
+	ext := strings.ToLower(filepath.Ext(path))
+	done := calibration.Export{Run: a.Ref(), Sheet: path, Page: ext == ".html" || ext == ".htm"}
+	if !done.Page && ext != ".csv" {
+		return done, fmt.Errorf("--export %s: end its name in .html for a page, or in .csv for a spreadsheet", path)
 	}
-	j, err := choose(&a.Manifest, o.Rubric)
+	j, err := choose(a, o)
 	if err != nil {
 		return done, err
 	}
-	all, err := outputs(a, []*rubricJudge{j}, func(string) bool { return false })
+	run, err := gather(a, j, nil)
 	if err != nil {
 		return done, err
-	} else if len(all) == 0 {
+	}
+	var chosen []*output
+	if len(j.contrasts) > 0 {
+		chosen, done.Episodes = run.draw(run.mainContrast(), cmp.Or(o.Rows, DefaultRows), o.Seed)
+	} else {
+		chosen = run.sample(cmp.Or(o.Rows, DefaultRows), o.Seed)
+	}
+	if len(chosen) == 0 {
 		return done, fmt.Errorf("the run %s has no scored output", done.Run)
 	}
-	chosen := sample(all, cmp.Or(o.Rows, DefaultRows), o.Seed)
-	columns, err := layOut(a, j, chosen, o.Context)
+	done.Rows, done.Outputs = len(chosen), len(run.outputs.list())
+	s, err := run.layOut(chosen, o.Context)
 	if err != nil {
 		return done, err
 	}
-	done.Rows, done.Outputs = len(chosen), len(all)
-	return done, create(path, columns)
+	var file bytes.Buffer
+	if done.Page {
+		err = s.WritePage(&file, filepath.Base(path[:len(path)-len(ext)]))
+	} else {
+		err = s.WriteCSV(&file)
+	}
+	if err != nil {
+		return done, err
+	}
+	return done, create(path, &file)
 }
 
-func choose(m *results.Manifest, name string) (*rubricJudge, error) {
-	js, err := judges(m)
-	if err != nil {
-		return nil, err
+// named lists the run's graders, or the one that the options name.
+func named(a *results.Archive, o Options) ([]*grader, error) {
+	all, err := graders(a, o.Settings)
+	if err != nil || o.Rubric == "" {
+		return all, err
 	}
+	if i := slices.IndexFunc(all, func(j *grader) bool { return strings.EqualFold(j.Name, o.Rubric) }); i >= 0 {
+		return all[i : i+1], nil
+	}
+	return nil, whichOf(all)
+}
+
+// choose needs no name for a run's only grader, or its only rubric.
+func choose(a *results.Archive, o Options) (*grader, error) {
+	all, err := named(a, o)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(all) == 1, all[0].rubric != nil && !slices.ContainsFunc(all[1:], func(j *grader) bool { return j.rubric != nil }):
+		return all[0], nil
+	}
+	return nil, whichOf(all)
+}
+
+func whichOf(all []*grader) error {
 	var names []string
-	for _, j := range js {
+	for _, j := range all {
 		names = append(names, j.Name)
-		if strings.EqualFold(j.Name, name) || name == "" && len(js) == 1 {
-			return j, nil
+	}
+	return fmt.Errorf("a sheet is for one of the run's judges; choose with --rubric: %s", strings.Join(names, ", "))
+}
+
+// mainContrast is the one that the run's report leads with, if that is the grader's.
+func (run *judged) mainContrast() results.Contrast {
+	if len(run.contrasts) > 1 && !run.Relative {
+		r, err := run.Report()
+		if err == nil && r.Comparison != nil && slices.Contains(run.contrasts, r.Contrast) {
+			return r.Contrast
 		}
 	}
-	return nil, fmt.Errorf("a sheet is for one of the run's rubrics; choose with --rubric: %s", strings.Join(names, ", "))
+	return run.contrasts[0]
 }
 
-// A column has a header, a cell in the row of anchors, and one for each output.
-type column struct {
-	name, guide string
-	cells       []string
-}
-
-func layOut(a *results.Archive, j *rubricJudge, chosen []*output, context []string) ([]column, error) {
-	rubric, err := j.rubric()
-	if err != nil {
-		return nil, err
+func (run *judged) layOut(chosen []*output, context []string) (sheet.Sheet, error) {
+	s := sheet.Sheet{Rows: make([]sheet.Row, len(chosen))}
+	if run.rubric != nil {
+		s.Description = strings.TrimSpace(run.rubric.Description)
 	}
-	columns, err := background(a, j, chosen, context)
-	if err != nil {
-		return nil, err
-	}
-	keys := column{keyColumn, guideKey, make([]string, len(chosen))}
-	texts := column{textColumn, strings.TrimSpace(rubric.Description), make([]string, len(chosen))}
-	at := map[string]int{}
+	place := map[*output]int{}
 	for i, o := range chosen {
-		keys.cells[i], at[o.Row] = o.Row, i
+		place[o] = i
 	}
-	err = judged(a, []*rubricJudge{j}, func(key, text string, _ *results.Trial, _ *rubricJudge, _ []results.Score) {
-		if i, ok := at[key]; ok {
-			texts.cells[i] = text
+	absent := slices.Clone(context)
+	err := run.walk(run.Archive, func(v view) {
+		texts, _ := v.texts()
+		o := run.outputs.of(digest(textDigits, texts...), v.trial.Episode)
+		if i, ok := place[o]; ok && v.trial.Key == o.uses[0].Key {
+			s.Rows[i] = run.row(v, o.asks, run.context(v, context))
+			absent = slices.DeleteFunc(absent, v.in.Episode.Has)
 		}
 	})
-	columns = slices.Concat([]column{keys}, columns, texts.split())
-	for _, q := range rubric.Questions() {
-		columns = append(columns, column{q.Name, q.Guide, make([]string, len(chosen))})
+	if err == nil && len(absent) > 0 {
+		err = fmt.Errorf("--context: no episode in the sheet has the field %q", absent[0])
 	}
-	return columns, err
+	for _, q := range run.questions {
+		if slices.ContainsFunc(chosen, func(o *output) bool { return slices.Contains(o.asks, q.Name) }) {
+			s.Questions = append(s.Questions, q)
+		}
+	}
+	return s, err
 }
 
-// background has a column for each field that the judge saw beside the outputs.
-func background(a *results.Archive, j *rubricJudge, chosen []*output, given []string) ([]column, error) {
-	episodes, err := dataset.Open(a.Path(results.EpisodesFile))
-	if err != nil {
-		return nil, err
+func (j *grader) row(v view, asks, context []string) sheet.Row {
+	k := j.keyOf(v, context)
+	k.random = len(j.contrasts) > 0
+	row := sheet.Row{Key: k.String(), Asks: asks}
+	background, _, _ := judge.Shown(v.in, context)
+	for _, b := range background {
+		row.Background = append(row.Background, sheet.Block(b))
 	}
-	defer episodes.Close()
-	fields := given
-	if len(given) == 0 {
-		fields = j.Context
+	row.Background = append(row.Background, j.demands(v)...)
+	texts, _ := v.texts()
+	names := []string{"text to rate"}
+	if j.Relative {
+		names = []string{"first text", "second text"}
 	}
-	index := map[string]int{}
-	for i := range episodes.Len() {
-		index[episodes.ID(i)] = i
+	for i, text := range texts {
+		row.Texts = append(row.Texts, sheet.Block{Name: names[i], Text: text})
 	}
-	var columns []column
-	for _, field := range fields {
-		c := column{name: "background: " + field}
-		for _, o := range chosen {
-			i, ok := index[o.Episode]
-			if !ok {
-				return nil, fmt.Errorf("%s is damaged: it lacks the episode %s", episodes.Name(), o.Episode)
-			}
-			e, err := episodes.At(i)
-			if err != nil {
-				return nil, err
-			}
-			text, _ := e.Text(field) // the judge also does without a field that is missing
-			c.cells = append(c.cells, text)
-		}
-		if slices.Max(c.cells) == "" && len(given) > 0 {
-			return nil, fmt.Errorf("--context: no episode in the sheet has the field %q", field)
-		}
-		columns = append(columns, c.split()...)
-	}
-	return columns, nil
+	return row
 }
 
-// split carries text that is too long for a cell over into more columns. A column
-// without any text comes to nothing.
-func (c column) split() []column {
-	var parts []column
-	for row, text := range c.cells {
-		for i, piece := range slices.Collect(slices.Chunk([]rune(text), cellRunes)) {
-			if i == len(parts) {
-				parts = append(parts, column{name: fmt.Sprintf("%s (part %d)", c.name, i+1), cells: make([]string, len(c.cells))})
-			}
-			parts[i].cells[row] = string(piece)
-		}
-	}
-	if len(parts) > 0 {
-		parts[0].name, parts[0].guide = c.name, c.guide
-	}
-	return parts
-}
-
-func create(path string, columns []column) error {
-	records := make([][]string, 2+len(columns[0].cells))
-	for _, c := range columns {
-		for i, cell := range append([]string{c.name, c.guide}, c.cells...) {
-			records[i] = append(records[i], results.Cell(cell))
-		}
-	}
-	// Without the byte-order mark, Excel reads UTF-8 as the system's code page.
-	sheet := bytes.NewBufferString("\ufeff")
-	if err := csv.NewWriter(sheet).WriteAll(records); err != nil {
-		return err
-	}
+func create(path string, content *bytes.Buffer) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and may hold someone's ratings; choose another name", path)
 	} else if err != nil {
 		return err
 	}
-	_, err = sheet.WriteTo(f)
+	_, err = content.WriteTo(f)
 	if err = cmp.Or(err, f.Close()); err != nil {
 		_ = os.Remove(path) // half a sheet would block the next try
 	}

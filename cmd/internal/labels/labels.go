@@ -1,159 +1,170 @@
 package labels
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/calibration"
 	"github.com/exp/exp/results/words"
-	"github.com/exp/exp/runner/dataset"
-	"github.com/exp/exp/runner/judge"
 )
 
 const stratified = "The sheets hold %d of the run's %d outputs, drawn evenly across the judge's scores. " +
 	"That favours the extremes, so correlations tend to be higher than in a random sample, and the bias and error are this sample's, not the run's."
 
-// A label is one person's row of a sheet.
-type label struct {
-	key string
-	dataset.Row
+// A labelled output has what people said of it.
+type labelled struct {
+	*output
+	key key
+	// answers are by person, then question.
+	answers  map[string]map[string]float64
+	comments []calibration.Comment
 }
 
-// Agree sets a run's judge against filled sheets, one for each person.
-func Agree(a *results.Archive, paths []string, seed uint64) (*calibration.Agreement, error) {
-	js, err := judges(&a.Manifest)
-	if err != nil {
-		return nil, err
-	}
+// Agree sets a run's judge against people's labels.
+func Agree(a *results.Archive, paths []string, o Options) (*calibration.Agreement, error) {
 	labels, err := readSheets(paths)
+	if err == nil {
+		err = upgrade(labels, a)
+	}
 	if err != nil {
 		return nil, err
 	}
-	keys := map[string]bool{}
+	run, rival, err := contenders(a, labels, o)
+	if err != nil {
+		return nil, err
+	}
+	all, warnings, err := run.attach(labels)
+	if err != nil {
+		return nil, err
+	}
+	agreement := &calibration.Agreement{
+		Source: run.Manifest.ID, Rater: "the judge of " + run.Name, Reference: words.Plural(len(paths), "label sheet", "label sheets"),
+		Warnings: slices.Concat(run.Manifest.Notices, warnings),
+	}
+	if rival != nil {
+		agreement.Rater, agreement.Rival = run.title(), rival.title()
+	}
+	strays := slices.DeleteFunc(slices.Clone(labels), func(l label) bool { return run.outputs.find(l.key) != nil })
+	random := slices.DeleteFunc(slices.Clone(all), func(l *labelled) bool { return !l.key.random })
+	if total := len(run.outputs.list()); len(random) < len(all) && len(all) < total {
+		agreement.Warnings = append(agreement.Warnings, fmt.Sprintf(stratified, len(all), total))
+	}
+	if len(strays) > 0 {
+		agreement.Warnings = append(agreement.Warnings, fmt.Sprintf("Rows left out: %d. The first is %v.", len(strays), strays[0].Errorf("the judge of %s has no such output in this run", run.Name)))
+	}
+	switch {
+	case len(run.contrasts) == 0:
+	case len(strays) > 0 || len(random) == 0:
+		agreement.Warnings = append(agreement.Warnings, "People's own verdict needs a whole random draw of this run's episodes, which these sheets are not. Export one from this run.")
+	default:
+		if agreement.Verdicts, err = run.verdicts(random); err != nil {
+			return nil, err
+		}
+	}
+	return agreement, agreement.Measure(run.ratings(all, rival), cmp.Or(o.Threshold, run.threshold()), o.Seed)
+}
+
+func (run *judged) title() string {
+	var models []string
+	for _, role := range run.Roles {
+		models = append(models, run.Manifest.Models[role].String())
+	}
+	return fmt.Sprintf("%s by %s (%s)", run.Name, strings.Join(slices.Compact(models), " and "), run.Manifest.ID)
+}
+
+// threshold is the one that selected the run's episodes, if it was on this overall score.
+func (run *judged) threshold() *float64 {
+	m := &run.Manifest
+	if m.Below == nil || m.BelowOn != "" || !run.Like(m.Selector().Primary()) || !run.Lead().Holds(*m.Below) {
+		return nil
+	}
+	return m.Below
+}
+
+// attach reads each label that has its output in the run. Of a person's two answers to one question, the later counts.
+func (run *judged) attach(labels []label) (all []*labelled, warnings []string, err error) {
+	byOutput, lacking := map[*output]*labelled{}, map[string]bool{}
+	var again, given, blank int
 	for _, l := range labels {
-		keys[l.key] = true
+		o := run.outputs.find(l.key)
+		if o == nil {
+			continue
+		}
+		answers, err := l.answers(run.questions)
+		if err != nil {
+			return nil, nil, err
+		}
+		one := byOutput[o]
+		if one == nil {
+			one = &labelled{output: o, key: l.key, answers: map[string]map[string]float64{}}
+			byOutput[o], all, o.Row = one, append(all, one), l.cell
+		}
+		one.key.random = one.key.random || l.key.random
+		if one.answers[l.person] == nil {
+			one.answers[l.person] = map[string]float64{}
+		} else {
+			again++
+		}
+		for _, name := range o.asks {
+			value, ok := answers[name]
+			switch {
+			case ok:
+				one.answers[l.person][name] = value
+				given++
+			case l.Has(name):
+				blank++
+			default:
+				lacking[name] = true
+			}
+		}
+		if c := (calibration.Comment{By: l.name, Text: l.comment(run.questions)}); c.Text != "" && !slices.Contains(one.comments, c) {
+			one.comments = append(one.comments, c)
+		}
 	}
-	all, err := outputs(a, js, func(key string) bool { return keys[key] })
-	if err != nil {
-		return nil, err
-	}
-	j, err := judgeOf(labels, all, a.Manifest.ID)
-	if err != nil {
-		return nil, err
-	}
-	ratings, blank, err := rate(labels, all, j)
-	if err != nil {
-		return nil, err
-	}
-	agreement := &calibration.Agreement{Source: a.Manifest.ID, Rater: "the judge of " + j.Name, Reference: words.Plural(len(paths), "label sheet", "label sheets")}
-	agreement.Warnings = slices.Clone(a.Manifest.Notices)
-	maps.DeleteFunc(all, func(_ string, o *output) bool { return o.judge != j })
-	if len(keys) < len(all) {
-		agreement.Warnings = append(agreement.Warnings, fmt.Sprintf(stratified, len(keys), len(all)))
+	if given == 0 {
+		return nil, nil, fmt.Errorf("no level is filled in; answer on the page and save its file, or put a number from %s in the last columns and save as CSV", run.levels())
 	}
 	if blank > 0 {
-		agreement.Warnings = append(agreement.Warnings, fmt.Sprintf("Cells left blank: %d. A roll-up such as overall counts only rows that have all of its levels.", blank))
+		warnings = append(warnings, fmt.Sprintf("Cells left blank: %d. A roll-up such as overall counts only rows that have all of its levels.", blank))
 	}
-	agreement.Measure(ratings, seed)
-	return agreement, nil
+	if len(lacking) > 0 {
+		warnings = append(warnings, fmt.Sprintf("A sheet has no column for: %s. Its rows count neither there nor in the roll-ups of these.", strings.Join(slices.Sorted(maps.Keys(lacking)), ", ")))
+	}
+	if again > 0 {
+		warnings = append(warnings, fmt.Sprintf("Rows that one person labelled twice: %d. They count once, with the answers of the later file.", again))
+	}
+	return all, warnings, nil
 }
 
-func readSheets(paths []string) ([]label, error) {
-	var labels []label
-	var seen []os.FileInfo
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, err
+// values lists each person's score on a question or roll-up.
+func (l *labelled) values(j *grader, name string) (values []float64) {
+	for _, person := range slices.Sorted(maps.Keys(l.answers)) {
+		if v, ok := j.rollUp(l.answers[person])[name]; ok {
+			values = append(values, v)
 		}
-		if slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
-			return nil, fmt.Errorf("--labels %s is given twice, which would count as two people who agree", path)
-		}
-		rows, err := readSheet(path)
-		if err != nil {
-			return nil, err
-		}
-		labels, seen = append(labels, rows...), append(seen, info)
 	}
-	return labels, nil
+	return values
 }
 
-func readSheet(path string) ([]label, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	t, err := dataset.ReadTable(path, f, keyColumn)
-	if err != nil {
-		return nil, err
-	}
-	var labels []label
-	lines := map[string]int{}
-	for row, err := range t.Rows() {
-		if err != nil {
-			return nil, err
+// ratings puts people's scores beside the judge's and any rival's. Those of a pair are arm B's share.
+func (run *judged) ratings(all []*labelled, rival *judged) (ratings []calibration.Ratings) {
+	for _, d := range run.rated() {
+		r := calibration.Ratings{Dimension: d, Relative: run.Relative}
+		if rival != nil {
+			r.RivalScale = rival.scaleOf(d.Name)
 		}
-		switch key := strings.ToLower(row.Get(keyColumn)); {
-		case key == guideKey:
-		case lines[key] > 0:
-			return nil, row.Errorf("the same row key as line %d; give each person's ratings as a sheet of its own", lines[key])
-		default:
-			labels, lines[key] = append(labels, label{key, row}), row.Line
-		}
-	}
-	if len(labels) == 0 {
-		return nil, fmt.Errorf("%s has no rows to rate", path)
-	}
-	return labels, nil
-}
-
-// judgeOf finds the one judge that the rows were exported for.
-func judgeOf(labels []label, all map[string]*output, run string) (j *rubricJudge, err error) {
-	for _, l := range labels {
-		switch o := all[l.key]; {
-		case l.key == "":
-			return nil, l.Errorf("the row has no row key; restore it, or delete the row")
-		case o == nil:
-			return nil, l.Errorf("the run %s has no row key %.40q; name the run that the sheet was exported from, and leave the keys as they were", run, l.key)
-		case j != nil && o.judge != j:
-			return nil, l.Errorf("this row is for the rubric %s, and earlier ones for %s; give the sheets of one rubric at a time", o.judge.Name, j.Name)
-		default:
-			j = o.judge
-		}
-	}
-	return j, nil
-}
-
-// rate puts people's scores beside the judge's, and counts the blank cells.
-func rate(labels []label, all map[string]*output, j *rubricJudge) (ratings []calibration.Ratings, blank int, err error) {
-	rubric, err := j.rubric()
-	if err != nil {
-		return nil, 0, err
-	}
-	questions := rubric.Questions()
-	people := map[string][]map[string]float64{} // by row key
-	for _, l := range labels {
-		levels, err := l.levels(questions)
-		if err != nil {
-			return nil, 0, err
-		}
-		people[l.key], blank = append(people[l.key], rubric.Values(levels)), blank+len(questions)-len(levels)
-	}
-	if blank == len(labels)*len(questions) {
-		return nil, 0, fmt.Errorf("no level is filled in; put a number from %d to %d in the last columns, and save as CSV", questions[0].Low, questions[0].High)
-	}
-	for _, d := range j.Dimensions {
-		r := calibration.Ratings{Dimension: d}
-		for _, key := range slices.Sorted(maps.Keys(people)) {
-			rated := calibration.Rated{Output: all[key].Output, Judge: all[key].scores[d.Name], Reason: all[key].reasons[d.Name]}
-			for _, values := range people[key] {
-				if v, ok := values[d.Name]; ok {
-					rated.Reference = append(rated.Reference, v)
+		for _, l := range all {
+			rated := calibration.Rated{
+				Output: l.Output, Reason: l.reasons[d.Name], Comments: l.comments,
+				Judge: l.turned(l.scores[d.Name]), Reference: l.turned(l.values(run.grader, d.Name)),
+			}
+			if rival != nil {
+				if o := rival.outputs.find(l.key); o != nil {
+					rated.Rival = l.turned(o.scores[d.Name])
 				}
 			}
 			if len(rated.Reference) > 0 {
@@ -162,26 +173,21 @@ func rate(labels []label, all map[string]*output, j *rubricJudge) (ratings []cal
 		}
 		ratings = append(ratings, r)
 	}
-	return ratings, blank, nil
+	return ratings
 }
 
-func (l label) levels(questions []judge.Question) (map[string]float64, error) {
-	levels := map[string]float64{}
-	for _, q := range questions {
-		if !l.Has(q.Name) {
-			return nil, l.Errorf("the sheet has no column %q; restore it, empty if need be", q.Name)
+func (j *grader) scaleOf(name string) results.Scale {
+	for _, d := range j.rated() {
+		if d.Name == name {
+			return d.Scale
 		}
-		if dataset.IsMissing(l.Get(q.Name)) {
-			continue
-		}
-		level, err := l.Number(q.Name)
-		if err != nil {
-			return nil, err
-		}
-		if level < float64(q.Low) || level > float64(q.High) {
-			return nil, l.Errorf("%s: %g is not a level from %d to %d", q.Name, level, q.Low, q.High)
-		}
-		levels[q.Name] = level
 	}
-	return levels, nil
+	return results.Scale{}
+}
+
+func (o *output) turned(shares []float64) (turned []float64) {
+	for _, share := range shares {
+		turned = append(turned, o.uses[0].turn(share))
+	}
+	return turned
 }

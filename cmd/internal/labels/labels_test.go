@@ -148,7 +148,7 @@ func TestPeopleGiveLevelsAndTheRubricGivesPoints(t *testing.T) {
 	records := export(t, a, 20, 0)
 	one := fill(t, records, func(row []string, level string) { row[3], row[4], row[5] = level, level+",0", "2,5" })
 	other := fill(t, records, func(row []string, level string) { row[0], row[3] = strings.ToUpper(row[0]), level })
-	got, err := Agree(a, []string{one, other}, 0)
+	got, err := Agree(a, []string{one, other}, Options{})
 	must(t, err)
 	// The judge's mean level is 3, so on advice it is half a level of 10 points above people.
 	for i, want := range []float64{5, 0, 0, 0, 5} {
@@ -176,7 +176,7 @@ func TestABadSheetIsNamed(t *testing.T) {
 		"given twice":        {good, good},
 		"has no row key":     {fill(t, export(t, archive(t, "other"), 4, 0), func([]string, string) {})},
 	} {
-		if _, err := Agree(a, paths, 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Agree(a, paths, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
