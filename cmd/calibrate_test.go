@@ -1,15 +1,17 @@
 package cmd_test
 
 import (
+	"cmp"
 	"encoding/csv"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() { scriptCommands["label"] = labelCommand }
+func init() { scriptCommands["label"], scriptCommands["answer"] = labelCommand, answerCommand }
 
 // labelCommand is "label SHEET COPY N": it fills a copy's last column with each text's quality plus N.
 func labelCommand(ts *testscript.TestScript, neg bool, args []string) {
@@ -23,6 +25,28 @@ func labelCommand(ts *testscript.TestScript, neg bool, args []string) {
 			ts.Fatalf("the key %q", row[0])
 		}
 		row[len(row)-1] = strconv.Itoa(quality(row[len(row)-2]) + offset)
+	}
+	var b strings.Builder
+	ts.Check(csv.NewWriter(&b).WriteAll(records))
+	ts.Check(writeFile(ts.MkAbs(args[1]), b.String()))
+}
+
+// answerCommand is "answer SHEET COPY COLUMN=CELL...": it fills a copy's empty cells, adding any column that is new.
+func answerCommand(ts *testscript.TestScript, _ bool, args []string) {
+	records, err := csv.NewReader(strings.NewReader(ts.ReadFile(args[0]))).ReadAll()
+	ts.Check(err)
+	for _, arg := range args[2:] {
+		name, cell, _ := strings.Cut(arg, "=")
+		if !slices.Contains(records[0], name) {
+			for i := range records {
+				records[i] = append(records[i], "")
+			}
+			records[0][len(records[0])-1] = name
+		}
+		column := slices.Index(records[0], name)
+		for _, row := range records[2:] {
+			row[column] = cmp.Or(row[column], cell)
+		}
 	}
 	var b strings.Builder
 	ts.Check(csv.NewWriter(&b).WriteAll(records))

@@ -115,6 +115,9 @@ func leaning(x dimensionAgreement) string {
 	return ""
 }
 
+// keyShown is enough of a row key to search a sheet for.
+const keyShown = 22
+
 func addDisagreements(d *doc.Document, a *Agreement) {
 	if len(a.Disagreements) == 0 {
 		return
@@ -131,7 +134,7 @@ func addDisagreements(d *doc.Document, a *Agreement) {
 	for _, x := range a.Disagreements {
 		row := doc.Cells(x.Episode, x.Arm, x.Dimension, spell.Number(x.Judge), spell.Number(x.Reference))
 		if fromSheet {
-			row = append(row, doc.Cells(x.Row, x.Reason)...)
+			row = append(row, doc.Cells(x.Row[:min(len(x.Row), keyShown)], x.Reason)...)
 		}
 		if commented {
 			row = append(row, doc.Cells(said(x.Comments))...)

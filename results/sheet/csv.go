@@ -13,8 +13,8 @@ import (
 // cellRunes stays under Excel's limit of 32,767 UTF-16 units in a cell.
 const cellRunes = 16_000
 
-// NotAsked fills the cell of a question that does not apply to its row.
-const NotAsked = "n/a"
+// notAsked fills the cell of a question that does not apply to its row.
+const notAsked = "n/a"
 
 // A column has a header, a cell in the row of anchors, and one for each row.
 type column struct {
@@ -37,7 +37,7 @@ func (s Sheet) WriteCSV(w io.Writer) error {
 		c := column{q.Name, q.guide(), make([]string, len(s.Rows))}
 		for i, row := range s.Rows {
 			if !slices.Contains(row.Asks, q.Name) {
-				c.cells[i] = NotAsked
+				c.cells[i] = notAsked
 			}
 		}
 		columns = append(columns, c)

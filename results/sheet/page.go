@@ -1,11 +1,14 @@
 package sheet
 
 import (
+	"bytes"
 	"crypto/sha256"
 	_ "embed" // for the page
 	"encoding/base64"
+	"encoding/json"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +26,10 @@ var (
 func (s Sheet) WritePage(w io.Writer, name string) error {
 	// A browser hashes after it has made line ends uniform, and a checkout may have changed them.
 	css, js := strings.ReplaceAll(style, "\r\n", "\n"), strings.ReplaceAll(script, "\r\n", "\n")
+	s.Rows = slices.Clone(s.Rows)
+	for i, row := range s.Rows {
+		s.Rows[i].Background, s.Rows[i].Texts = indented(row.Background), indented(row.Texts)
+	}
 	type data struct {
 		Sheet
 		Name    string   `json:"name"`
@@ -38,6 +45,18 @@ func (s Sheet) WritePage(w io.Writer, name string) error {
 		"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(css) + "; script-src " + hash(js),
 		template.CSS(css), template.JS(js),
 	})
+}
+
+// indented gives JSON that is all on one line a line for each member.
+func indented(blocks []Block) []Block {
+	shown := append([]Block{}, blocks...)
+	for i, b := range blocks {
+		var text bytes.Buffer
+		if !strings.Contains(b.Text, "\n") && json.Indent(&text, []byte(b.Text), "", "  ") == nil {
+			shown[i].Text = text.String()
+		}
+	}
+	return shown
 }
 
 func hash(text string) string {

@@ -59,8 +59,19 @@ function written(tag, className, text) {
   return e;
 }
 
-const title = name => written("h2", "", name.replace(/^background: /, "").replaceAll("_", " "));
+const title = (name, tag = "h2") => written(tag, "", name.replace(/^background: /, "").replaceAll("_", " "));
 const block = b => element("section", "", title(b.name), written("div", "text", b.text));
+
+// Background must not push the output out of sight: a word takes little room, and a long text is folded.
+const unfolded = new Set();
+function background(b) {
+  if (b.text.length <= 40) return Object.assign(block(b), { className: "brief" });
+  if (b.text.length <= 800) return block(b);
+  const details = element("details", "", title(b.name, "summary"), written("div", "text", b.text));
+  details.open = unfolded.has(b.name);
+  details.ontoggle = () => details.open ? unfolded.add(b.name) : unfolded.delete(b.name);
+  return details;
+}
 
 const pressed = button => button.getAttribute("aria-pressed") === "true";
 
@@ -92,7 +103,7 @@ function show(index) {
   $("back").disabled = at === 0;
   $("place").textContent = row ? `${at + 1} of ${rows.length}` : "The end";
   if (row) {
-    $("background").replaceChildren(...(row.background ?? []).map(block));
+    $("background").replaceChildren(...row.background.map(background));
     $("texts").replaceChildren(...row.texts.map(block));
     $("questions").replaceChildren(...asked(row).map(question));
     $("comment").value = comment(row);

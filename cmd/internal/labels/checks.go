@@ -12,6 +12,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/sheet"
+	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/checks"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
@@ -53,13 +54,14 @@ func ownChecks(e dataset.Episode) (own []check) {
 
 // suiteChecks lists the checks for every case, if the suite's file is still there, and then each case's own without their values.
 func suiteChecks(a *results.Archive) ([]check, error) {
-	options := gjson.ParseBytes(a.Source().Options)
 	var file struct {
 		Assert      []check
 		DefaultTest struct{ Assert []check } `yaml:"defaultTest"`
 	}
-	text, _ := os.ReadFile(config.Join(options.Get("dir").Str, gjson.Get(options.Get("flags.suite").Str, "file").Str))
-	_ = yaml.Unmarshal(text, &file) // without it, a check goes by its name
+	if o, err := runner.OptionsOf(a.Source()); err == nil && o.Suite != nil {
+		text, _ := os.ReadFile(config.Join(o.Dir, o.Suite.File))
+		_ = yaml.Unmarshal(text, &file) // without it, a check goes by its name
+	}
 	all := slices.Concat(file.Assert, file.DefaultTest.Assert)
 	episodes, err := dataset.Open(a.Path(results.EpisodesFile))
 	if err != nil {
@@ -165,6 +167,8 @@ func (j *grader) ask(d results.Dimension, known []check) {
 		asked.Choices = yesNo(reversed)
 	default:
 		asked.Text, asked.Choices = fmt.Sprintf("Does the text pass the check %q?", name), yesNo(d.Better == results.Lower)
+		// A sheet that asked the check's own question may mean the opposite by "yes".
+		asked.Choices[0].Text, asked.Choices[1].Text = "It passes", "It fails"
 	}
 	if len(asked.Choices) > 0 && !slices.ContainsFunc(j.questions, func(other sheet.Question) bool { return other.Name == asked.Name }) {
 		j.questions = append(j.questions, asked)

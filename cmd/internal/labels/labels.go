@@ -28,7 +28,7 @@ type labelled struct {
 func Agree(a *results.Archive, paths []string, o Options) (*calibration.Agreement, error) {
 	labels, err := readSheets(paths)
 	if err == nil {
-		err = upgrade(labels, a)
+		err = cmp.Or(upgrade(labels, a), upgrade(labels, o.Rival))
 	}
 	if err != nil {
 		return nil, err

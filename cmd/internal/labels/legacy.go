@@ -19,9 +19,12 @@ func legacyKey(m *results.Manifest, j *grader, v view) string {
 // upgrade gives labels of version 1 the keys of today. It looks for their run: this one,
 // the one that this one judged again, and then the others in its folder, the newest first.
 func upgrade(labels []label, a *results.Archive) error {
+	if a == nil {
+		return nil
+	}
 	pending := map[string][]*label{}
 	for i, l := range labels {
-		if legacyForm.MatchString(l.cell) {
+		if l.key.text == "" && legacyForm.MatchString(l.cell) {
 			pending[l.cell] = append(pending[l.cell], &labels[i])
 		}
 	}

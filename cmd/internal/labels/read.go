@@ -113,7 +113,7 @@ func (l label) answers(questions []sheet.Question) (map[string]float64, error) {
 	for _, q := range questions {
 		cell := l.Get(q.Name)
 		i := slices.IndexFunc(q.Choices, func(c sheet.Choice) bool {
-			return strings.EqualFold(cell, c.Cell) || len(q.Choices) == 2 && (strings.EqualFold(cell, c.Text) || strings.EqualFold(cell, c.Keys))
+			return strings.EqualFold(cell, c.Cell) || len(q.Choices) == 2 && strings.EqualFold(cell, c.Text)
 		})
 		switch {
 		case dataset.IsMissing(cell):

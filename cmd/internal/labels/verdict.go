@@ -52,9 +52,15 @@ func (run *judged) trials(c results.Contrast, drawn []*labelled) (people, judge 
 	}
 	for _, id := range slices.Sorted(maps.Keys(byEpisode)) {
 		var theirs, its []*results.Trial
-		for _, arm := range []string{c.A, c.B} {
-			k := results.Key{Episode: id, Arm: arm, Repeat: 1}
+		keys := [2]results.Key{{Episode: id, Arm: c.A, Repeat: 1}, {Episode: id, Arm: c.B, Repeat: 1}}
+		for i, k := range keys {
 			p, j := run.scorings(k, c, byEpisode[id])
+			if run.Relative && failed[keys[1-i]] != nil { // any output beats none
+				for n := range p.Scores {
+					p.Scores[n].Value = 1
+				}
+				j = p
+			}
 			switch {
 			case failed[k] != nil:
 				theirs, its = append(theirs, failed[k]), append(its, failed[k])
