@@ -85,7 +85,7 @@ func addContest(d *doc.Document, a *Agreement) {
 func winner(a *Agreement) doc.Lead {
 	all := slices.DeleteFunc(slices.Clone(a.Contest.Dimensions), func(x dimensionContest) bool { return x.Difference == nil })
 	if len(all) == 0 {
-		return doc.Lead{Value: "The reference gave every output the same score, so there is no ranking for either judge to follow."}
+		return doc.Lead{Value: "The reference gave every output the same score, so there is no ranking for either judge to follow." + closer(a.Contest.Dimensions[0])}
 	}
 	x := all[0]
 	for _, y := range all {
@@ -94,16 +94,29 @@ func winner(a *Agreement) doc.Lead {
 		}
 	}
 	text := map[results.Verdict]string{
-		results.Better:       "The second judge agrees better",
-		results.Worse:        "The first judge agrees better",
-		results.Inconclusive: "These ratings do not show which judge agrees better",
+		results.Better:       "The second judge agrees better in ranking outputs",
+		results.Worse:        "The first judge agrees better in ranking outputs",
+		results.Inconclusive: "These ratings do not show which judge agrees better in ranking outputs",
 	}[x.Verdict]
 	text += fmt.Sprintf(" on %s: Spearman %s against %s, a difference of %s (95%% interval %s, %s).", x.Name,
 		spell.Number(*x.Rater), spell.Number(*x.Rival), signed(x.Difference), spell.Bounds(x.DifferenceInterval), words.Plural(x.Episodes, "episode", "episodes"))
 	if x.MoreEpisodes > 0 {
 		text += fmt.Sprintf(" %s would settle a difference of %s.", moreLabels(x.MoreEpisodes), spell.Number(max(math.Abs(*x.Difference), stats.LeastGap)))
 	}
-	return doc.Lead{Value: text}
+	return doc.Lead{Value: text + closer(x)}
+}
+
+// closer tells of the error, which a judge that ranks as well can have by being too strict or too kind.
+func closer(x dimensionContest) string {
+	in := x.MAEInterval
+	if in == nil || x.Episodes < stats.MinEpisodes || in.Low <= 0 && in.High >= 0 {
+		return ""
+	}
+	which := "first"
+	if in.High < 0 {
+		which = "second"
+	}
+	return fmt.Sprintf(" The %s judge's scores on %s are closer to the reference's, by %s on average.", which, x.Name, spell.Number(math.Abs(*x.MAE)))
 }
 
 // clearance is how far the interval stays from 0, and negative if it holds 0.

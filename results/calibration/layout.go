@@ -102,6 +102,9 @@ func trust(a *Agreement) doc.Lead {
 }
 
 func moreLabels(episodes int) string {
+	if episodes == 1 {
+		return "Labels on about one more episode"
+	}
 	return fmt.Sprintf("Labels on %s more episodes", spell.About(episodes))
 }
 

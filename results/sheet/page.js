@@ -59,7 +59,7 @@ function written(tag, className, text) {
   return e;
 }
 
-const title = (name, tag = "h2") => written(tag, "", name.replace(/^background: /, "").replaceAll("_", " "));
+const title = (name, tag = "h2") => written(tag, "", name.replace(/^background: |_pass$/g, "").replaceAll("_", " "));
 const block = b => element("section", "", title(b.name), written("div", "text", b.text));
 
 // Background must not push the output out of sight: a word takes little room, and a long text is folded.

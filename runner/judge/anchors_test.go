@@ -14,8 +14,8 @@ func TestARubricMayAnchorOnlySomeLevels(t *testing.T) {
 	if !strings.HasSuffix(r.explain(), want) || !strings.Contains(r.levelForm().schema, "[1,2,3,4,5,6,7]") {
 		t.Errorf("the judge is told %s", r.explain())
 	}
-	if guide := r.Questions()[0].Guide; !strings.Contains(guide, "4 to 6: Between") {
-		t.Errorf("people are told %s", guide)
+	if q := r.Questions()[0]; q.Low != 1 || q.High != 7 || q.Anchors[3] != "Partly." {
+		t.Errorf("people are told %+v", q)
 	}
 	if _, err := ParseRubric("r.yaml", []byte("dimensions: [{name: x, anchors: {0: a, 9000000000: b}}]")); err == nil {
 		t.Error("a scale too long to list was accepted")

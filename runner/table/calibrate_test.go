@@ -45,7 +45,8 @@ func TestAgreementAveragesEachOutputFirst(t *testing.T) {
 
 func TestAgreementNamesWhatIsWrong(t *testing.T) {
 	for want, raters := range map[string][]string{
-		"name the judge with --rater": nil, `no rater "z"`: {"z"}, "the same rater": {"P"}, "give --rater once": {"x", "y"}, "a score from both y and p": {"y"},
+		"name the judge with --rater": nil, `no rater "z"`: {"z"}, "the same rater": {"P"},
+		"give --rater once": {"x", "y", "z"}, "no criterion that both scored": {"x", "y"}, "a score from both y and p": {"y"},
 	} {
 		if _, err := Agree("t.csv", rows("1,a,d,p,1,1 1,a,d,x,1,1 2,a,d,y,1,1"), []string{"p"}, Options{Raters: raters}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

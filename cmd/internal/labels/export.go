@@ -127,12 +127,12 @@ func (run *judged) layOut(chosen []*output, context []string) (sheet.Sheet, erro
 	if run.rubric != nil {
 		s.Description = strings.TrimSpace(run.rubric.Description)
 	}
-	place := map[*output]int{}
+	place, episodes := map[*output]int{}, map[string]bool{}
 	for i, o := range chosen {
-		place[o] = i
+		place[o], episodes[o.Episode] = i, true
 	}
 	absent := slices.Clone(context)
-	err := run.walk(run.Archive, func(v view) {
+	err := run.walk(run.Archive, func(id string) bool { return episodes[id] }, func(v view) {
 		texts, _ := v.texts()
 		o := run.outputs.of(digest(textDigits, texts...), v.trial.Episode)
 		if i, ok := place[o]; ok && v.trial.Key == o.uses[0].Key {

@@ -173,6 +173,7 @@ func TestABadSheetIsNamed(t *testing.T) {
 		"is not a number":    {with(3, "good")},
 		"no level is filled": {with(3, "")},
 		"the same row key":   {with(0, records[2][0])},
+		"is not a row key":   {with(0, "Total")},
 		"given twice":        {good, good},
 		"has no row key":     {fill(t, export(t, archive(t, "other"), 4, 0), func([]string, string) {})},
 	} {

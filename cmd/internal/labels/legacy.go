@@ -52,7 +52,7 @@ func explain(pending map[string][]*label, a *results.Archive, m *results.Manifes
 		if j.Relative {
 			continue
 		}
-		err := j.walk(a, func(v view) {
+		err := j.walk(a, nil, func(v view) {
 			for _, form := range v.forms() {
 				old := legacyKey(m, j, form)
 				for _, l := range pending[old] {

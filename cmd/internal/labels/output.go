@@ -48,7 +48,7 @@ type judged struct {
 // gather keeps the reasons and scores of the wanted texts. Of the others it keeps one score, to draw by.
 func gather(a *results.Archive, j *grader, wanted map[string]bool) (*judged, error) {
 	run := &judged{Archive: a, grader: j, outputs: outputs{}}
-	err := j.walk(a, func(v view) {
+	err := j.walk(a, nil, func(v view) {
 		for _, t := range []*results.Trial{v.trial, v.rival} {
 			if t != nil && t.Failure != "" {
 				run.failures = append(run.failures, &results.Trial{Key: t.Key, Failure: t.Failure, Exempt: t.Exempt})
@@ -85,13 +85,13 @@ func (run *judged) add(v view, asks []string, wanted map[string]bool) {
 	text := digest(textDigits, texts...)
 	o := run.outputs.of(text, v.trial.Episode)
 	if o == nil {
-		o = &output{text: text, known: run.known(v), asks: asks, scores: map[string][]float64{}, reasons: map[string]string{}}
+		o = &output{text: text, asks: asks, scores: map[string][]float64{}, reasons: map[string]string{}}
 		o.twins = len(texts) == 2 && texts[0] == texts[1]
 		run.outputs[text] = append(run.outputs[text], o)
 	}
 	u := use{Key: v.trial.Key, swapped: swapped}
 	if wanted[text] {
-		u.scores = v.scores
+		o.known, u.scores = run.known(v), v.scores
 		for _, d := range run.Dimensions {
 			if run.rubric == nil && !v.has(d.Name) {
 				u.exempt = append(u.exempt, d.Name)

@@ -85,6 +85,8 @@ func readSheet(path string) ([]label, error) {
 		case l.cell == sheet.GuideKey:
 		case l.cell == "":
 			return nil, row.Errorf("the row has no row key; restore it, or delete the row")
+		case l.key.text == "" && !legacyForm.MatchString(l.cell):
+			return nil, row.Errorf("%.40q is not a row key that this release knows; restore the key, or delete the row", row.Get(sheet.KeyColumn))
 		case lines[at] > 0:
 			return nil, row.Errorf("the same row key as line %d; give each person's ratings as a sheet of its own", lines[at])
 		default:

@@ -39,9 +39,10 @@ func (v view) forms() []view {
 }
 
 // walk visits what the grader was given, scored or not, and the trials that failed to give it anything.
-func (j *grader) walk(a *results.Archive, visit func(view)) error {
+// It may skip the episodes that are not wanted.
+func (j *grader) walk(a *results.Archive, wanted func(episode string) bool, visit func(view)) error {
 	waiting := map[results.Key]*results.Trial{}
-	for v, err := range trials(a) {
+	for v, err := range trials(a, wanted) {
 		if err != nil {
 			return err
 		}
@@ -126,7 +127,7 @@ func side(t *results.Trial) (string, []results.Message) {
 }
 
 // trials gives each trial that stands, with its episode.
-func trials(a *results.Archive) iter.Seq2[view, error] {
+func trials(a *results.Archive, wanted func(episode string) bool) iter.Seq2[view, error] {
 	of := func(t *results.Trial, e dataset.Episode) view {
 		return view{trial: t, in: score.Input{Episode: e, Output: t.Output, Transcript: t.Transcript}}
 	}
@@ -154,7 +155,7 @@ func trials(a *results.Archive) iter.Seq2[view, error] {
 		for i := range episodes.Len() {
 			index[episodes.ID(i)] = i
 		}
-		for t, err := range a.LatestTrials(nil) {
+		for t, err := range a.LatestTrials(wanted) {
 			if err != nil {
 				yield(view{}, err)
 				return
