@@ -192,7 +192,7 @@ func (a *Archive) unfinishedReport() (*Tally, *Report, error) {
 
 // locate adds to a report what a summary leaves to its folder and its manifest.
 func (a *Archive) locate(r *Report) *Report {
-	r.Archive, r.Questions = a.Dir, a.Manifest.Questions
+	r.Archive, r.Questions, r.Names = a.Dir, a.Manifest.Questions, namesIn(a)
 	for i := range r.Arms {
 		if arm := a.Manifest.Arm(r.Arms[i].Name); arm != nil {
 			r.Arms[i].Phase = arm.Phase
@@ -205,6 +205,7 @@ func (a *Archive) locate(r *Report) *Report {
 // against the baseline, which may be nil, and why each failed case failed.
 func (a *Archive) FinalReport(t *Tally, baseline *Archive) *Report {
 	r := t.Report()
+	r.Names = namesIn(a)
 	a.addScorecards(r)
 	if baseline != nil {
 		a.addBaselineGates(r, t, baseline)

@@ -226,6 +226,7 @@ func countTrials(causes []Cause) int {
 // Evidence is a low score with what its scorer said.
 type Evidence struct {
 	Episode string `json:"episode"`
+	Repeat  int    `json:"repeat,omitempty"`
 	Score
 }
 
@@ -243,9 +244,12 @@ func (d Dimension) Shortfall(v float64) float64 {
 	return (d.Max - v) / cmp.Or(d.Max-d.Min, 1)
 }
 
+// IsPoor reports whether a score is in the worse half of the scale.
+func (d Dimension) IsPoor(v float64) bool { return d.Shortfall(v) > 0.5 }
+
 // keepEvidence keeps the score as a column's evidence if it shows a fault best: one
 // that is poor and has a true quotation, then the lowest.
-func (c *column) keepEvidence(episode string, s Score) {
+func (c *column) keepEvidence(e Evidence) {
 	rank := func(e Evidence) float64 {
 		r := c.Shortfall(e.Value)
 		if r >= 0.5 && e.Quote != "" && !e.QuoteNotFound {
@@ -253,8 +257,8 @@ func (c *column) keepEvidence(episode string, s Score) {
 		}
 		return r
 	}
-	e, was := Evidence{episode, s}, c.evidence
-	if was.Episode == "" || cmp.Or(cmp.Compare(rank(was), rank(e)), cmp.Compare(e.Episode, was.Episode), cmp.Compare(e.Item, was.Item), cmp.Compare(e.Reason, was.Reason)) < 0 {
+	was := c.evidence
+	if was.Episode == "" || cmp.Or(cmp.Compare(rank(was), rank(e)), cmp.Compare(e.Episode, was.Episode), cmp.Compare(e.Item, was.Item), cmp.Compare(e.Reason, was.Reason), cmp.Compare(e.Repeat, was.Repeat)) < 0 {
 		c.evidence = e
 	}
 }
@@ -343,7 +347,7 @@ func (a *armTally) weaknesses(levels []Level, later []ArmSummary) (found []Weakn
 			continue
 		}
 		for _, v := range values(a.byEpisode(), col) {
-			if level.Shortfall(v) > 0.5 {
+			if level.IsPoor(v) {
 				f.Poor++
 			}
 		}

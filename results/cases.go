@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/words"
 )
 
@@ -158,15 +159,22 @@ func (a *Archive) explainCases(c *Cases, baseline *Archive) error {
 	return cmp.Or(a.Explain(c.Failures), cmp.Or(baseline, a).Explain(c.Fixed))
 }
 
-func (a *armTally) caseResult(e episode) CaseResult {
-	result := CaseResult{Episode: e.id, Arm: a.Name, Outcome: GateFailed}
-	if v := e.value(a.column(Overall), 0); math.IsNaN(v) {
-		result.Outcome = GateUndecided
-	} else if v == 1 && e.unscored(a.column(Overall)) > 0 {
-		result.Outcome = GateUndecided // the unscored repeat may have failed
-	} else if v == 1 {
-		result.Outcome = GatePassed
+// outcome fails an episode if any repeat has another score than pass. A failed
+// trial counts as ifFailed. It is empty where a check has nothing to say.
+func (e episode) outcome(col int, pass, ifFailed float64) Outcome {
+	switch v := e.value(col, ifFailed); {
+	case !math.IsNaN(v) && v != pass:
+		return GateFailed
+	case e.unscored(col) > 0:
+		return GateUndecided // the unscored repeat may have failed
+	case v == pass:
+		return GatePassed
 	}
+	return ""
+}
+
+func (a *armTally) caseResult(e episode) CaseResult {
+	result := CaseResult{Episode: e.id, Arm: a.Name, Outcome: cmp.Or(e.outcome(a.column(Overall), 1, 0), GateUndecided)}
 	for _, r := range e.rows {
 		result.Millis += r.millis
 	}
@@ -179,6 +187,33 @@ func (t *Tally) countFailedOutputs(arm *armTally, s *ArmSummary) {
 	level := c.level(valuesOr(arm.byEpisode(), col, 0), t.Manifest.options(c.Dimension, 1))
 	level.Worst = arm.worstEpisodes(col)
 	s.Levels = append([]Level{*level}, slices.DeleteFunc(s.Levels, func(l Level) bool { return l.Name == Overall })...)
+}
+
+// namesIn names the episodes of some archives, so that a short id fits one episode in each.
+func namesIn(archives ...*Archive) *names.Book {
+	return names.New(func() map[string]string {
+		titles := map[string]string{}
+		for _, a := range archives {
+			err := a.eachEpisode(func(id string, record gjson.Result) error {
+				titles[strings.Clone(id)] = strings.Clone(titleOf(record))
+				return nil
+			})
+			if err != nil {
+				return nil // whole ids are always right
+			}
+		}
+		return titles
+	})
+}
+
+func titleOf(record gjson.Result) (title string) {
+	record.ForEach(func(field, value gjson.Result) bool {
+		if strings.EqualFold(strings.TrimSpace(field.Str), "title") {
+			title = value.Str
+		}
+		return title == ""
+	})
+	return cmp.Or(title, record.Get("vars.title").Str)
 }
 
 // Cases lists every case of a suite for every target, explained.

@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/words"
 )
 
@@ -35,6 +36,8 @@ type Difference struct {
 	// Usage is what comparing cost: nothing. Each side has its own.
 	Usage    Usage    `json:"usage"`
 	Warnings []string `json:"warnings"`
+	// Names are as in a [Report].
+	Names *names.Book `json:"-"`
 }
 
 // A Side is one of the two runs.
@@ -106,7 +109,11 @@ func (o DiffOptions) Diff(before, after *Archive) (*Difference, error) {
 	if err := after.addSide(t); err != nil {
 		return nil, err
 	}
-	return diffTally(before, after, t, o)
+	d, err := diffTally(before, after, t, o)
+	if err == nil && !before.Manifest.Dataset.Numbered && !after.Manifest.Dataset.Numbered { // a row's number may be another episode's in the other run
+		d.Names = namesIn(before, after)
+	}
+	return d, err
 }
 
 const conversationPrefix = "conversation "

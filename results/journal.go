@@ -21,6 +21,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results/internal/jsonl"
+	"github.com/exp/exp/results/internal/names"
 )
 
 // lockFile is locked by the process that runs the trials, and freed when it dies.
@@ -262,7 +263,7 @@ type EpisodeDetail struct {
 	Manifest *Manifest `json:"-"`
 }
 
-// Episode reads one episode, named by its id or a unique prefix. It decodes no other's trials, so it is quick in a large run.
+// Episode reads one episode, named by its id, a unique prefix or the short form that reports print. It decodes no other's trials, so it is quick in a large run.
 func (a *Archive) Episode(episode string) (*EpisodeDetail, error) {
 	d := &EpisodeDetail{ID: a.Manifest.ID, Episode: episode, Trials: []*Trial{}, Manifest: &a.Manifest}
 	if a.Manifest.Kind == Traces {
@@ -272,7 +273,7 @@ func (a *Archive) Episode(episode string) (*EpisodeDetail, error) {
 	var matches []string
 	err := a.eachEpisode(func(id string, record gjson.Result) error {
 		example = cmp.Or(example, id)
-		if !strings.HasPrefix(id, episode) {
+		if !names.Match(id, episode) {
 			return nil
 		}
 		d.Episode, d.Fields = strings.Clone(id), []byte(record.Raw)

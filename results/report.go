@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/exp/exp/results/internal/names"
 )
 
 // Status says whether a run has done all that it planned.
@@ -34,6 +36,8 @@ type Report struct {
 	Dataset Dataset   `json:"dataset"`
 	// Questions are the manifest's.
 	Questions Questions `json:"-"`
+	// Names are for the rows that people read. JSON has whole ids.
+	Names *names.Book `json:"-"`
 	// Stopped says why an incomplete run ended.
 	Stopped    string     `json:"stopped,omitempty"`
 	OverBudget bool       `json:"over_budget,omitempty"`
@@ -114,6 +118,9 @@ type Stopping struct {
 func (t *Tally) Report() *Report {
 	m := t.Manifest
 	r := &Report{Format: Format, ID: m.ID, Name: m.Name, Label: m.Label, Kind: m.Kind, Started: m.Started, Dataset: m.Dataset, Questions: m.Questions, Status: Complete}
+	if m.Questions.Imported { // any other run's are in its archive
+		r.Names = names.New(t.untitled)
+	}
 	t.compareAll(r)
 	r.Improved = m.Search
 	var paid meter

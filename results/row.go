@@ -226,12 +226,17 @@ func keepTop[T any](list []T, x T, most int, size func(T) float64) []T {
 	return list[:min(len(list), most)]
 }
 
-// An EpisodeSummary is how one arm did on one episode, over its repeats.
+// An EpisodeSummary is how one arm did on one episode, over its repeats or in one.
 type EpisodeSummary struct {
 	// Scores follow the dimensions of the arm's scorers, with NaN where there is none.
 	Scores []float64
-	// Trials counts those on record, of which the rest say how many went wrong.
+	// Outcomes follow them too, and are empty but for checks that pass or fail.
+	// A case's overall outcome is the report's, and its score counts a failed trial as 0.
+	Outcomes []Outcome
+	// Trials counts those on record. The next three are as in an [ArmSummary].
 	Trials, Failed, Unscored, Unfinished int
+	// PartlyScored counts the scored trials that a scorer also failed on.
+	PartlyScored int
 	// Usage is what making the outputs takes at full price.
 	Usage Usage
 	// Millis is the mean time to make an output.
@@ -240,7 +245,19 @@ type EpisodeSummary struct {
 
 // EpisodeSummary returns the numbers of one episode in one arm.
 func (t *Tally) EpisodeSummary(arm, id string) EpisodeSummary {
-	a, e := t.arms[arm], t.episode(arm, id)
+	return t.sumUp(t.arms[arm], t.episode(arm, id))
+}
+
+// TrialSummary is [Tally.EpisodeSummary] for one repeat.
+func (t *Tally) TrialSummary(k Key) EpisodeSummary {
+	e := episode{id: k.Episode}
+	if r := t.arms[k.Arm].rows[k]; r != nil {
+		e.rows = []*row{r}
+	}
+	return t.sumUp(t.arms[k.Arm], e)
+}
+
+func (t *Tally) sumUp(a *armTally, e episode) EpisodeSummary {
 	var o EpisodeSummary
 	var making meter
 	var millis mean
@@ -250,16 +267,28 @@ func (t *Tally) EpisodeSummary(arm, id string) EpisodeSummary {
 			o.Unfinished++
 		case r.failure != "":
 			o.Failed++
-		case !a.scored(r) || len(r.unscored) > 0:
+		case !a.scored(r):
 			o.Unscored++
+		case len(r.unscored) > 0:
+			o.PartlyScored++
 		}
 		making.add(r.making)
 		millis.add(r.millis)
 	}
 	o.Trials, o.Usage, o.Millis = len(e.rows), making.usage(), millis.value()
-	o.Scores = make([]float64, len(a.columns))
-	for col := range o.Scores {
+	o.Scores, o.Outcomes = make([]float64, len(a.columns)), make([]Outcome, len(a.columns))
+	for col, c := range a.columns {
 		o.Scores[col] = e.value(col, math.NaN())
+		if t.Manifest.Questions.Cases && c.Name == Overall && o.Trials > 0 {
+			o.Scores[col], o.Outcomes[col] = e.value(col, 0), a.caseResult(e).Outcome
+		} else if pass, ok := c.scorer.Passing(c.Dimension); ok {
+			o.Outcomes[col] = e.outcome(col, pass, math.NaN())
+		}
 	}
 	return o
+}
+
+// Passing returns the score that passes on a dimension, if it is a check's that passes or fails.
+func (s Scorer) Passing(d Dimension) (score float64, ok bool) {
+	return 1 - d.worst(), d.Scale == PassFail && d.Better != Neither && !s.Relative
 }

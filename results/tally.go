@@ -176,7 +176,7 @@ func (a *armTally) enter(r *row, s Scoring, missing float64) error {
 			}
 			m.add(score.Value)
 			if a.keepsEvidence {
-				c.keepEvidence(r.Episode, score)
+				c.keepEvidence(Evidence{r.Episode, r.Repeat, score})
 			}
 			if c.scorer.Relative {
 				r.position = append(r.position, make([]float64, len(a.columns)-len(r.position))...)
@@ -272,6 +272,15 @@ func (t *Tally) EpisodeIDs(arms []string) []string {
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// untitled has every episode, for a run that has no records to take titles from.
+func (t *Tally) untitled() map[string]string {
+	titles := map[string]string{}
+	for _, id := range t.EpisodeIDs(slices.Collect(maps.Keys(t.arms))) {
+		titles[id] = ""
+	}
+	return titles
 }
 
 // GroupOf returns an episode's value of a field that the run is broken down by.

@@ -107,6 +107,7 @@ type runData struct {
 	*episodeTable
 	Arms      []results.Arm      `json:"arms"`
 	Contrasts []results.Contrast `json:"contrasts"`
+	Repeats   int                `json:"repeats"`
 	// Ranked lists the arms, the best first, if there are more than two.
 	Ranked []string `json:"ranked,omitempty"`
 	// Texts is the address that an episode's id is added to, to fetch its texts.
@@ -134,8 +135,9 @@ func run(t *results.Tally, r *results.Report, sheet *episodeTable, textsURL, not
 		*results.Manifest
 		Summary template.HTML
 		Notice  string
-	}{m, report.RunHTML(r, t), notice})
-	data := &runData{episodeTable: sheet, Arms: m.Arms, Contrasts: shownContrasts(m, r), Texts: textsURL}
+		Typed   string
+	}{m, report.RunHTML(r, t), notice, words.Command(m.Command)})
+	data := &runData{episodeTable: sheet, Arms: m.Arms, Contrasts: shownContrasts(m, r), Repeats: m.Repeats, Texts: textsURL}
 	for _, s := range r.Ranking {
 		data.Ranked = append(data.Ranked, s.Arm)
 	}

@@ -1,21 +1,23 @@
 package page
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/internal/spell"
 	"github.com/exp/exp/results/words"
 )
 
-// An episodeTable is a run's episode table, by column, with every figure already
-// spelled. A page only sorts, filters and shows it.
+// An episodeTable is a run's episode table, by column, with every figure spelled, every
+// outcome decided and every filter applied. A page only sorts and shows it.
 type episodeTable struct {
-	Episodes []string  `json:"episodes"`
-	Columns  []*column `json:"columns"`
+	Episodes []string `json:"episodes"`
+	// Names has, by row, those that are more or less than the id.
+	Names   map[int]names.Name `json:"names"`
+	Columns []*column          `json:"columns"`
+	Filters []filter           `json:"filters"`
 }
 
 // A column holds each of its distinct figures once.
@@ -29,6 +31,12 @@ type column struct {
 	Figures   []figure          `json:"figures"`
 	// Cells has an index into Figures for each episode, or -1.
 	Cells []int32 `json:"cells"`
+	// Repeats has such cells for each repeat of a score, if there are several.
+	Repeats [][]int32 `json:"repeats,omitempty"`
+	// Words are the figures of the recorded scores that have a word, such as "fail".
+	Words []figure `json:"words,omitempty"`
+	// Spared marks the score of a control whose cases decide nothing.
+	Spared bool `json:"spared,omitzero"`
 
 	index map[figure]int32
 }
@@ -37,8 +45,12 @@ type column struct {
 type figure struct {
 	Value float64 `json:"value"`
 	Text  string  `json:"text"`
+	// Note qualifies the text, as "in 1 of 3" does "fail".
+	Note string `json:"note,omitempty"`
 	// Way says how a change went: up is for the better, down for the worse, or same or moved.
 	Way string `json:"way,omitempty"`
+	// Outcome is that of a check or a case, or of a repeat that gave no score.
+	Outcome results.Outcome `json:"outcome,omitempty"`
 }
 
 // newEpisodeTable lays out the episodes of a tally.
@@ -47,24 +59,33 @@ func newEpisodeTable(t *results.Tally, r *results.Report) *episodeTable {
 	for _, arm := range t.Manifest.VerdictArms() {
 		arms = append(arms, arm.Name)
 	}
-	s := &episodeTable{Episodes: t.EpisodeIDs(arms)}
+	s := &episodeTable{Episodes: t.EpisodeIDs(arms), Names: map[int]names.Name{}}
 	if len(s.Episodes) == 0 && t.Manifest.Below != nil {
 		arms = []string{t.Manifest.Selector().Name}
 		s.Episodes = t.EpisodeIDs(arms)
 	}
+	for row, id := range s.Episodes {
+		if name := r.Names.Of(id); name != (names.Name{ID: id}) {
+			s.Names[row] = name
+		}
+	}
 	for _, field := range t.Manifest.By {
 		c := s.column("group", field, results.Dimension{})
 		for row, id := range s.Episodes {
-			c.set(row, figure{Text: t.GroupOf(id, field)})
+			c.Cells[row] = c.place(figure{Text: t.GroupOf(id, field)}, nil)
 		}
 	}
 	for _, arm := range arms {
-		s.addArm(t, arm)
+		s.addArm(t, arm, r.Cases.Spares(arm))
 	}
 	for _, contrast := range shownContrasts(t.Manifest, r) {
 		for d, changes := range t.Changes(contrast) {
 			s.addChanges(contrast, d, changes)
 		}
+	}
+	s.addFilters(t, r)
+	if r.Cases != nil {
+		s.addCaseChanges(r.Cases)
 	}
 	for _, c := range s.Columns {
 		c.index = nil
@@ -86,78 +107,69 @@ func shownContrasts(m *results.Manifest, r *results.Report) []results.Contrast {
 }
 
 func (s *episodeTable) column(kind, name string, d results.Dimension) *column {
-	c := &column{Kind: kind, Name: name, Dimension: d, Cells: slices.Repeat([]int32{-1}, len(s.Episodes)), index: map[figure]int32{}}
+	c := &column{Kind: kind, Name: name, Dimension: d, Cells: s.emptyCells(), index: map[figure]int32{}}
 	s.Columns = append(s.Columns, c)
 	return c
 }
 
-func (c *column) set(row int, f figure) { c.spell(row, f, func(float64) string { return f.Text }) }
+func (s *episodeTable) emptyCells() []int32 { return slices.Repeat([]int32{-1}, len(s.Episodes)) }
 
-// spell puts a figure into a row, and words it only if it is new.
-func (c *column) spell(row int, f figure, text func(float64) string) {
+// place returns the cell for a figure. One without a text gets it from text, and only if it is new.
+func (c *column) place(f figure, text func(float64) string) int32 {
 	if math.IsNaN(f.Value) {
-		return
+		return -1
 	}
 	f.Value = results.Round(f.Value)
 	i, ok := c.index[f]
 	if !ok {
 		i = int32(len(c.Figures))
 		c.index[f] = i
-		c.Figures = append(c.Figures, figure{f.Value, text(f.Value), f.Way})
+		if f.Text == "" && text != nil {
+			f.Text = text(f.Value)
+		}
+		c.Figures = append(c.Figures, f)
 	}
-	c.Cells[row] = i
+	return i
 }
 
-func (s *episodeTable) addArm(t *results.Tally, arm string) {
-	var scores []*column
-	var spellings []func(float64) string
+// at returns a row's figure, or the zero one.
+func (c *column) at(row int) figure {
+	if c.Cells[row] < 0 {
+		return figure{}
+	}
+	return c.Figures[c.Cells[row]]
+}
+
+func (s *episodeTable) addArm(t *results.Tally, arm string, spared bool) {
+	var scores []scoreColumn
 	for _, scorer := range t.Manifest.Arm(arm).Scorers {
 		for _, d := range scorer.Dimensions {
-			scores, spellings = append(scores, s.column("score", arm, d)), append(spellings, scoreWords(d, scorer.Relative))
+			c := s.scoreColumn(arm, scorer, d, t.Manifest.Repeats)
+			c.Spared = spared
+			scores = append(scores, c)
 		}
 	}
 	var none results.Dimension
 	costs, times, problems := s.column("cost", arm, none), s.column("latency", arm, none), s.column("problem", arm, none)
 	for row, id := range s.Episodes {
 		o := t.EpisodeSummary(arm, id)
+		var repeats []results.EpisodeSummary
+		for n := 1; n <= t.Manifest.Repeats && t.Manifest.Repeats > 1; n++ {
+			repeats = append(repeats, t.TrialSummary(results.Key{Episode: id, Arm: arm, Repeat: n}))
+		}
 		for i, c := range scores {
-			c.spell(row, figure{Value: o.Scores[i]}, spellings[i])
+			c.fill(row, i, o, repeats)
 		}
 		if o.Usage.Calls > 0 && o.Usage.Cost != nil {
-			costs.spell(row, figure{Value: *o.Usage.Cost}, words.USD)
+			costs.Cells[row] = costs.place(figure{Value: *o.Usage.Cost}, words.USD)
 		}
 		if o.Millis >= 1 {
-			times.spell(row, figure{Value: math.Floor(o.Millis)}, spell.Duration)
+			times.Cells[row] = times.place(figure{Value: math.Floor(o.Millis)}, spell.Duration)
 		}
-		if o.Failed+o.Unscored+o.Unfinished > 0 {
-			problems.set(row, problem(o))
+		if f := problem(o); f.Text != "" {
+			problems.Cells[row] = problems.place(f, nil)
 		}
 	}
-}
-
-// scoreWords spells a score as a word where its scale has one.
-func scoreWords(d results.Dimension, relative bool) func(float64) string {
-	var words map[float64]string
-	if relative {
-		words = map[float64]string{0: "loss", 0.5: "tie", 1: "win"}
-	} else if d.Scale == results.PassFail && d.Better == results.Higher {
-		words = map[float64]string{0: "fail", 1: "pass"}
-	}
-	return func(v float64) string { return cmp.Or(words[v], spell.Number(v)) }
-}
-
-// problem names the gravest thing that went wrong.
-func problem(o results.EpisodeSummary) figure {
-	n, f := o.Unfinished, figure{Value: 1, Text: "unfinished"}
-	if o.Failed > 0 {
-		n, f = o.Failed, figure{Value: 3, Text: "failed"}
-	} else if o.Unscored > 0 {
-		n, f = o.Unscored, figure{Value: 2, Text: "unscored"}
-	}
-	if o.Trials > 1 {
-		f.Text += fmt.Sprintf(" in %d of %d", n, o.Trials)
-	}
-	return f
 }
 
 func (s *episodeTable) addChanges(contrast results.Contrast, d results.Dimension, changes []results.Change) {
@@ -169,52 +181,6 @@ func (s *episodeTable) addChanges(contrast results.Contrast, d results.Dimension
 			row++
 		}
 		change := results.Round(x.B - x.A)
-		c.spell(row, figure{Value: change, Way: spell.Way(d.Better, change)}, spell.Signed)
+		c.Cells[row] = c.place(figure{Value: change, Way: spell.Way(d.Better, change)}, spell.Signed)
 	}
-}
-
-// byInterest lists the episodes that a reader is likeliest to open first: in
-// turn, one that went wrong, one that fell, one that rose and one that scored low.
-func (s *episodeTable) byInterest() []string {
-	var rankings [][]int
-	for _, c := range s.Columns {
-		switch overall := c.Dimension.Name == results.Overall; {
-		case c.Kind == "problem", c.Kind == "score" && overall && c.Dimension.Better == results.Lower:
-			rankings = append(rankings, c.rank(-1))
-		case c.Kind == "score" && overall:
-			rankings = append(rankings, c.rank(1))
-		case c.Kind == "change" && overall:
-			rankings = append(rankings, c.rank(1), c.rank(-1))
-		}
-	}
-	ids, taken := make([]string, 0, len(s.Episodes)), make([]bool, len(s.Episodes))
-	take := func(row int) {
-		if !taken[row] {
-			ids, taken[row] = append(ids, s.Episodes[row]), true
-		}
-	}
-	for i := range s.Episodes {
-		for _, rows := range rankings {
-			if i < len(rows) {
-				take(rows[i])
-			}
-		}
-	}
-	for row := range s.Episodes {
-		take(row)
-	}
-	return ids
-}
-
-// rank lists the rows that have a figure, by sign times its value.
-func (c *column) rank(sign float64) []int {
-	var rows []int
-	for row, i := range c.Cells {
-		if i >= 0 {
-			rows = append(rows, row)
-		}
-	}
-	value := func(row int) float64 { return sign * c.Figures[c.Cells[row]].Value }
-	slices.SortFunc(rows, func(x, y int) int { return cmp.Or(cmp.Compare(value(x), value(y)), x-y) })
-	return rows
 }

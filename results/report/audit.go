@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/internal/doc"
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/internal/spell"
 	"github.com/exp/exp/results/words"
 )
@@ -22,12 +25,12 @@ func addAudit(d *doc.Document, r *results.Report) {
 	if len(findings) > 0 {
 		d.Add(doc.Heading("What to fix first"))
 		for i, f := range findings[:min(most, len(findings))] {
-			d.Add(newFinding(i+1, f))
+			d.Add(newFinding(i+1, f, r.Names))
 		}
 	}
 	for _, a := range r.Arms {
 		if len(a.Levels) > 0 {
-			d.Add(doc.Heading("Stage "+a.Name), newLevelTable(a))
+			d.Add(doc.Heading("Stage "+a.Name), newLevelTable(a, r.Names))
 		}
 	}
 	addBreakdown(d, r)
@@ -61,13 +64,14 @@ func addStages(d *doc.Document, r *results.Report) {
 type finding struct {
 	doc.Lines
 	results.Weakness
+	episode names.Name
 }
 
-func newFinding(rank int, f results.Weakness) finding {
-	e := f.Evidence
+func newFinding(rank int, f results.Weakness, book *names.Book) finding {
+	e, episode := f.Evidence, book.Of(f.Evidence.Episode)
 	l := doc.Lines{
-		fmt.Sprintf("#%d %s, %s: %s; poor in %d of %d episodes", rank, f.Arm, f.Name, spell.LevelText(f.Level), f.Poor, f.N),
-		"   " + e.Episode + scored(e),
+		fmt.Sprintf("#%d %s, %s: %s; %s", rank, f.Arm, f.Name, spell.LevelText(f.Level), poorIn(f)),
+		"   " + episode.String() + scored(e),
 	}
 	if e.Quote != "" {
 		l = append(l, "   “"+words.Clip(e.Quote, 160)+"”"+map[bool]string{true: " (not found in the text)"}[e.QuoteNotFound])
@@ -75,8 +79,10 @@ func newFinding(rank int, f results.Weakness) finding {
 	for _, lead := range f.Leads {
 		l = append(l, fmt.Sprintf("   A lead, not a cause: it goes with weak %s in %s (rank correlation %.2f, n = %d).", lead.Dimension, lead.Arm, lead.Correlation, lead.N))
 	}
-	return finding{l, f}
+	return finding{l, f, episode}
 }
+
+func poorIn(f results.Weakness) string { return fmt.Sprintf("poor in %d of %d episodes", f.Poor, f.N) }
 
 // scored is what follows the episode's id in a finding.
 func scored(e results.Evidence) string {
@@ -98,23 +104,33 @@ func overallOf(a results.ArmSummary) (results.Level, bool) {
 // A levelTable has a row for each of an arm's levels.
 type levelTable struct {
 	doc.Table
-	arm results.ArmSummary
+	arm   results.ArmSummary
+	names *names.Book
 }
 
-func newLevelTable(a results.ArmSummary) levelTable {
+func newLevelTable(a results.ArmSummary, book *names.Book) levelTable {
 	t := doc.Table{Align: "lrlrpl", Header: []string{"", "mean", "95% interval", "n", "", "worst episodes"}}
 	for _, l := range a.Levels {
-		var worst []string
-		for _, e := range l.Worst {
-			worst = append(worst, e.Episode)
-		}
-		row := doc.Cells(spell.RowLabel(l.Dimension), spell.Value(l.Scale, l.Mean), spell.LevelInterval(l), words.Count(l.N), spell.Bar(l), strings.Join(worst, ", "))
+		row := doc.Cells(spell.RowLabel(l.Dimension), spell.Value(l.Scale, l.Mean), spell.LevelInterval(l), words.Count(l.N), spell.Bar(l), listWorst(l.Worst, book))
 		if l.Name == results.Overall {
 			row[0].Tone = doc.Strong
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	return levelTable{t, a}
+	return levelTable{t, a, book}
+}
+
+// listWorst names as many episodes as a row of the terminal has room for.
+func listWorst(worst []results.EpisodeScore, book *names.Book) (list string) {
+	const room = 64
+	for _, e := range worst {
+		longer := strings.TrimPrefix(list+", "+book.Of(e.Episode).String(), ", ")
+		if list != "" && uniseg.StringWidth(longer) > room {
+			return list + ", …"
+		}
+		list = longer
+	}
+	return list
 }
 
 // HTML draws each interval on its whole scale.
@@ -131,7 +147,8 @@ func (t levelTable) HTML(m *doc.Markup) {
 			m.Put(`</svg>`)
 		case t.Header[column] == "worst episodes":
 			for _, e := range levels[row].Worst {
-				m.Put(`<a class="item" href="%s">%s</a> `, armLink(e.Episode, t.arm.Name), e.Episode)
+				name := t.names.Of(e.Episode)
+				m.Put(`<a class="item" href="%s" title="%s">%s</a> `, scoreLink(e.Episode, t.arm.Name, levels[row].Name), name.Title, name.ID)
 			}
 		default:
 			return false
@@ -141,9 +158,15 @@ func (t levelTable) HTML(m *doc.Markup) {
 	drawLevelMap(m, t.arm)
 }
 
+// PoorFilter names the filter of a page's episode table that a finding leads to.
+func PoorFilter(arm string) string { return "poor in " + arm }
+
 func (f finding) HTML(m *doc.Markup) {
-	m.Put(`<div class="card finding"><b>%s</b>`, f.Lines[0])
-	m.Put(`<p><a href="%s">%s</a>%s</p>`, armLink(f.Evidence.Episode, f.Arm), f.Evidence.Episode, scored(f.Evidence))
+	e, poor := f.Evidence, poorIn(f.Weakness)
+	m.Put(`<div class="card finding"><b>%s`, strings.TrimSuffix(f.Lines[0], poor))
+	m.Put(`<a href="#episodes" data-dimension="%s" data-show="%s">%s</a></b>`, f.Name, PoorFilter(f.Arm), poor)
+	link := fmt.Sprintf("%s&repeat=%d&item=%d", scoreLink(e.Episode, f.Arm, f.Name), e.Repeat, e.Item)
+	m.Put(`<p><a href="%s">%s</a>%s</p>`, link, f.episode.String(), scored(e))
 	for _, line := range f.Lines[2:] {
 		m.Put(`<p class="soft">%s</p>`, line)
 	}

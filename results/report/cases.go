@@ -7,6 +7,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/internal/doc"
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/words"
 )
 
@@ -20,13 +21,15 @@ type caseList struct {
 	fixed bool
 	// several means that the cases may be of more than one target.
 	several bool
+	names   *names.Book
 }
 
 // caseLists leaves out a control's failures: each was either fixed, or fails still.
-func caseLists(c *results.Cases) []caseList {
-	broke := caseList{heading: "What broke", most: 20}
-	fixed := caseList{heading: "What was fixed", most: 8, cases: c.Fixed, fixed: true}
-	rest := caseList{heading: "Cases that did not pass", most: 8}
+func caseLists(r *results.Report) []caseList {
+	c := r.Cases
+	broke := caseList{heading: "What broke", most: 20, names: r.Names}
+	fixed := caseList{heading: "What was fixed", most: 8, cases: c.Fixed, fixed: true, names: r.Names}
+	rest := caseList{heading: "Cases that did not pass", most: 8, names: r.Names}
 	for _, change := range c.Changes {
 		broke.total += change.Broke
 		fixed.total += change.Fixed
@@ -108,7 +111,7 @@ func (l caseList) Text(b *strings.Builder, colour bool) {
 	cases, rest := l.first()
 	var lines doc.Lines
 	for _, c := range cases {
-		lines = append(lines, c.Episode+" "+l.name(c))
+		lines = append(lines, l.names.Of(c.Episode).String()+" "+l.name(c))
 		for _, reason := range c.Reasons {
 			lines = append(lines, "   "+l.tense()+reason)
 		}
@@ -120,7 +123,7 @@ func (l caseList) Text(b *strings.Builder, colour bool) {
 func (l caseList) Markdown(b *strings.Builder) {
 	cases, rest := l.first()
 	for _, c := range cases {
-		fmt.Fprintf(b, "- %s %s", doc.Code(words.Clip(c.Episode, 100)), doc.Cell{Value: l.outcome(c)}.Markdown())
+		fmt.Fprintf(b, "- %s %s", doc.Code(words.Clip(l.names.Of(c.Episode).String(), 100)), doc.Cell{Value: l.outcome(c)}.Markdown())
 		if c.About != "" {
 			b.WriteString(": " + doc.Code(c.About))
 		}
@@ -133,9 +136,9 @@ func (l caseList) Markdown(b *strings.Builder) {
 }
 
 func (l caseList) HTML(m *doc.Markup) {
-	m.Put(`<div class="card scroll" tabindex="0"><ul class="lines">`)
+	m.Put(`<ul class="card cases">`)
 	for _, c := range l.cases {
-		m.Put(`<li><a href="%s">%s</a> %s`, armLink(c.Episode, c.Arm), c.Episode, l.name(c))
+		m.Put(`<li><a href="%s">%s</a> %s`, armLink(c.Episode, c.Arm), l.names.Of(c.Episode).String(), l.name(c))
 		for _, reason := range c.Reasons {
 			m.Put(`<div class="soft">%s</div>`, l.tense()+reason)
 		}
@@ -144,5 +147,5 @@ func (l caseList) HTML(m *doc.Markup) {
 	if n := l.total - len(l.cases); n > 0 {
 		m.Put(`<li>And %s more, in the table of episodes.</li>`, words.Count(n))
 	}
-	m.Put(`</ul></div>`)
+	m.Put(`</ul>`)
 }

@@ -20,15 +20,15 @@ func (v *movement) HTML(m *doc.Markup) {
 	}
 	doc.Heading("Each episode, from " + v.Contrast.A + " to " + v.Contrast.B).HTML(m)
 	m.Put(`<div class="card movement">`)
-	drawMovement(m, v.Comparison, v.changes)
+	v.draw(m)
 	m.Put(`<ul class="lines"><li>%s</li>`, v.Lines[0])
-	linkChanges(m, gainsLabel, v.Gains)
-	linkChanges(m, regressionsLabel, v.Regressions)
+	v.linkChanges(m, gainsLabel, v.Gains)
+	v.linkChanges(m, regressionsLabel, v.Regressions)
 	m.Put(`</ul></div>`)
 }
 
 // linkChanges is [listChanges] with a link on each.
-func linkChanges(m *doc.Markup, label string, changes []results.Change) {
+func (v *movement) linkChanges(m *doc.Markup, label string, changes []results.Change) {
 	if len(changes) == 0 {
 		return
 	}
@@ -37,7 +37,7 @@ func linkChanges(m *doc.Markup, label string, changes []results.Change) {
 		if i > 0 {
 			m.Put(", ")
 		}
-		m.Put(`<a href="%s">%s</a>`, episodeLink(c.Episode), listChanges(changes[i:i+1]))
+		m.Put(`<a href="%s">%s</a>`, episodeLink(c.Episode), changeText(c, v.names))
 	}
 	m.Put(`</li>`)
 }
@@ -69,8 +69,9 @@ func spots(changes []results.Change, better results.Direction, grain float64) []
 	return all
 }
 
-// drawMovement plots each episode's overall score in B against that in A.
-func drawMovement(m *doc.Markup, c *results.Comparison, changes []results.Change) {
+// draw plots each episode's overall score in B against that in A.
+func (v *movement) draw(m *doc.Markup) {
+	c, changes := v.Comparison, v.changes
 	const left, top, width, height = 52, 14, 440, 230
 	low, high := c.Overall.Min, c.Overall.Max
 	if !c.Overall.Bounded() {
@@ -98,7 +99,7 @@ func drawMovement(m *doc.Markup, c *results.Comparison, changes []results.Change
 		most = max(most, s.n)
 	}
 	for _, s := range all {
-		name := listChanges([]results.Change{s.Change})
+		name := changeText(s.Change, v.names)
 		if s.n > 1 {
 			name += " and " + words.Count(s.n-1) + " more"
 		}
@@ -113,6 +114,11 @@ func drawMovement(m *doc.Markup, c *results.Comparison, changes []results.Change
 func episodeLink(id string) string { return "#episode=" + url.QueryEscape(id) }
 
 func armLink(id, arm string) string { return episodeLink(id) + "&arm=" + url.QueryEscape(arm) }
+
+// scoreLink opens an episode on what one arm scored on a dimension.
+func scoreLink(id, arm, dimension string) string {
+	return armLink(id, arm) + "&dimension=" + url.QueryEscape(dimension)
+}
 
 // A tile is one cell of a heat map. Its figure says all that its colour does.
 type tile struct {

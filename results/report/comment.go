@@ -74,7 +74,7 @@ func gist(r *results.Report) (leads, detail doc.Document) {
 	const mostLeads = 8
 	if r.Cases != nil {
 		addCaseCounts(&leads, r)
-		for _, l := range caseLists(r.Cases) {
+		for _, l := range caseLists(r) {
 			l.most /= 2
 			addCaseLists(&detail, []caseList{l})
 		}

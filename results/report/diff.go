@@ -33,7 +33,7 @@ func addDiff(d *doc.Document, diff *results.Difference) {
 		d.Add(doc.Heading(spell.ArmName(arm.Arm, arm.Label)), t)
 		addGroups(d, arm.Comparison)
 		if n := arm.Episodes.Worse; n > 0 {
-			d.Add(doc.Lines{fmt.Sprintf("%d of %d episodes got worse, most of all: %s", n, arm.Pairs, listChanges(arm.Regressions))})
+			d.Add(listChanges(fmt.Sprintf("%d of %d episodes got worse, most of all: ", n, arm.Pairs), arm.Regressions, diff.Names))
 		}
 	}
 	layout.AddDiffTail(d, diff)

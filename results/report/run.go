@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/internal/doc"
 	"github.com/exp/exp/results/internal/layout"
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/internal/spell"
 	"github.com/exp/exp/results/words"
 )
@@ -60,7 +63,7 @@ func addRun(d *doc.Document, r *results.Report) {
 		addConsistency(d, r)
 		addArms(d, r)
 		if r.Kind == results.Traces && len(r.Arms[0].Levels) > 0 {
-			d.Add(newLevelTable(r.Arms[0]))
+			d.Add(newLevelTable(r.Arms[0], r.Names))
 		}
 	}
 	if r.Cases == nil { // a suite's come first
@@ -124,7 +127,7 @@ func addComparison(d *doc.Document, r *results.Report, c *results.Comparison) {
 	}
 	addGroups(d, c)
 	if c.Pairs > 0 {
-		d.Add(newMovement(c))
+		d.Add(newMovement(c, r.Names))
 	}
 }
 
@@ -155,29 +158,40 @@ func addStageDeltas(d *doc.Document, r *results.Report) {
 type movement struct {
 	doc.Lines
 	*results.Comparison
+	names *names.Book
 	// changes are for a page's chart. A report does not hold them, so [RunHTML] adds them.
 	changes []results.Change
 }
 
 const gainsLabel, regressionsLabel = "Biggest gains: ", "Biggest regressions: "
 
-func newMovement(c *results.Comparison) *movement {
+func newMovement(c *results.Comparison, book *names.Book) *movement {
 	l := doc.Lines{fmt.Sprintf("Episodes: %d better, %d tied, %d worse", c.Episodes.Better, c.Episodes.Tied, c.Episodes.Worse)}
-	if len(c.Gains) > 0 {
-		l = append(l, gainsLabel+listChanges(c.Gains))
-	}
-	if len(c.Regressions) > 0 {
-		l = append(l, regressionsLabel+listChanges(c.Regressions))
-	}
-	return &movement{Lines: l, Comparison: c}
+	l = append(l, listChanges(gainsLabel, c.Gains, book)...)
+	l = append(l, listChanges(regressionsLabel, c.Regressions, book)...)
+	return &movement{Lines: l, Comparison: c, names: book}
 }
 
-func listChanges(changes []results.Change) string {
-	var parts []string
-	for _, c := range changes {
-		parts = append(parts, fmt.Sprintf("%s (%s → %s)", c.Episode, spell.Number(c.A), spell.Number(c.B)))
+// listChanges puts the changes after the label, or each on a line of its own if one would be too long.
+func listChanges(label string, changes []results.Change, book *names.Book) doc.Lines {
+	const longest = 120
+	if len(changes) == 0 {
+		return nil
 	}
-	return strings.Join(parts, ", ")
+	var parts []string
+	lines := doc.Lines{strings.TrimSpace(label)}
+	for _, c := range changes {
+		parts = append(parts, changeText(c, book))
+		lines = append(lines, "   "+changeText(c, book))
+	}
+	if line := label + strings.Join(parts, ", "); uniseg.StringWidth(line) <= longest {
+		return doc.Lines{line}
+	}
+	return lines
+}
+
+func changeText(c results.Change, book *names.Book) string {
+	return fmt.Sprintf("%s (%s → %s)", book.Of(c.Episode), spell.Number(c.A), spell.Number(c.B))
 }
 
 // An armTable accounts for every planned trial, beside what each arm costs to run.

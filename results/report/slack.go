@@ -46,7 +46,7 @@ func Message(r *results.Report, low []results.LowScores) (m alert.Message, urgen
 	m.Items = lowEpisodes(low)
 	isLow := len(m.Items) > 0
 	if r.Cases != nil {
-		for _, list := range caseLists(r.Cases) {
+		for _, list := range caseLists(r) {
 			for _, c := range list.cases {
 				m.Items = append(m.Items, caseLine(list, c))
 			}
@@ -71,7 +71,7 @@ func caseLine(list caseList, c results.CaseResult) string {
 		}
 	}
 	c.About = words.Clip(strings.Join(faults, ", "), 200)
-	return words.Clip(c.Episode, 80) + " " + list.name(c)
+	return words.Clip(list.names.Of(c.Episode).ID, 80) + " " + list.name(c)
 }
 
 // withoutCauses cuts each warning before the errors that it lists, which may quote an input or an output.

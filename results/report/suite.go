@@ -13,7 +13,7 @@ import (
 func addSuite(d *doc.Document, r *results.Report) {
 	addCaseCounts(d, r)
 	addRanking(d, r)
-	lists := caseLists(r.Cases)
+	lists := caseLists(r)
 	if len(r.Cases.Changes) > 0 { // what moved comes before any table
 		addCaseLists(d, lists)
 		lists = nil
@@ -29,7 +29,7 @@ func addSuite(d *doc.Document, r *results.Report) {
 			d.Add(doc.Heading("Target " + a.Name))
 		}
 		if len(a.Levels) > 0 {
-			d.Add(newLevelTable(a))
+			d.Add(newLevelTable(a, r.Names))
 		}
 	}
 	addBreakdown(d, r)

@@ -4,6 +4,8 @@ package words
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,6 +37,19 @@ func Clip(text string, most int) string {
 		}
 	}
 	return text
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pM\pN_@%+=:,./-]+$`)
+
+// Command spells arguments so that a POSIX shell reads them back as they are.
+func Command(args []string) string {
+	typed := slices.Clone(args)
+	for i, arg := range args {
+		if !plainWord.MatchString(arg) {
+			typed[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(typed, " ")
 }
 
 // USD spells an amount with enough digits that a small one is not zero.

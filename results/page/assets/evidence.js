@@ -10,29 +10,32 @@ function dimensionsOf(trials) {
 
 // evidenceOf lists a trial's scores on one dimension: one, or one for each item.
 function evidenceOf(trial, dimension, lang) {
-  const known = trial && columnOf("score", trial.arm, dimension)?.figures;
   return scoresOf(trial).filter((s) => s.dimension === dimension).map((score) => {
     const onclick = () => {
       reveal([score]);
       $("episode").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
     };
-    const quote = h("q", { lang, dir: "auto" }, score.quote);
-    return h("div.evidence",
-      h("b", scoreOf(known?.find((f) => Math.abs(f.value - score.value) < 1e-9) ?? { text: recorded(score.value) })),
+    const quote = score.quote ? h("q", { lang, dir: "auto" }, score.quote) : score.spans && "Show in the text";
+    return h("div.evidence", { "data-item": score.item },
+      h("b", scoreOf(wordOf(trial, score) ?? { text: recorded(score.value) })),
       h("div", score.item && h("span.soft", `item ${score.item} `), h("span", { dir: "auto" }, score.reason),
-        score.quote && (score.quote_not_found ? h("p.quote", quote, " ", h("span.bad", "not found in the text"))
+        quote && (score.quote_not_found ? h("p.quote", quote, " ", h("span.bad", "not found in the text"))
           : h("button.quote", { type: "button", title: "Show in the text", onclick }, quote))));
   });
 }
 
-// reasonsOf has a column for each trial. With changes, the dimensions that fell come first.
-function reasonsOf(arms, trials, lang, changeIn = () => undefined) {
-  const rank = (name) => (name === "overall" ? -1 : { down: 0, up: 1 }[changeIn(name)?.way] ?? 2);
+// reasonsOf has a column for each trial. Failed checks come first, then the dimensions that fell.
+function reasonsOf(arms, trials, { row, lang }, changeIn = () => undefined) {
+  const fails = (name) => trials.some((t) => scoresOf(t).some((s) => s.dimension === name && wordOf(t, s)?.outcome === "failed"));
+  const rank = (name) => (name === "overall" ? -2 : fails(name) ? -1 : { down: 0, up: 1 }[changeIn(name)?.way] ?? 2);
   const names = dimensionsOf(trials).sort((x, y) => rank(x) - rank(y));
+  // A change is of all repeats, and is not to be read as that of the scores below it.
+  const change = (name) => changeIn(name) && [changeOf(changeIn(name)), run.repeats > 1 && h("span.soft", " over the repeats")];
   return names.length > 0 && h("div.card.reasons", names.map((name) =>
     h("div.reason", { "data-dimension": name, tabindex: -1 },
-      h("h4", name, " ", changeOf(changeIn(name))),
-      trials.map((trial, i) => h("div", arms.length > 1 && h("span.side", arms[i]), evidenceOf(trial, name, lang))))));
+      h("h4", name, " ", change(name)),
+      trials.map((trial, i) => h("div", { "data-arm": arms[i] },
+        arms.length > 1 && h("span.side", arms[i]), repeatLine(columnOf("score", arms[i], name), row, trial?.repeat), evidenceOf(trial, name, lang))))));
 }
 
 function traceOf(trials, lang) {

@@ -4,38 +4,44 @@ const table = {
   pageSize: 50,
   page: 0,
   sort: null, // {key, sign}; until a reader chooses, the worst come first
-  order: [], // the rows that pass the filters
+  filter: undefined, // the one of the run's that is chosen under Show
+  order: [], // the rows that it and the search leave
 
   start() {
     for (const id of ["search", "show", "dimension"]) $(id).oninput = () => this.update(0);
     $("back").onclick = () => this.turn(this.page - 1);
     $("forward").onclick = () => this.turn(this.page + 1);
+    // A count in the report leads to its episodes.
+    $("summary").addEventListener("click", (event) => {
+      const { dimension, show } = event.target.closest("a[data-show]")?.dataset ?? {};
+      if (!show) return;
+      $("dimension").value = dimension;
+      $("search").value = "";
+      this.update(0, show);
+    });
     this.update();
   },
 
-  update(page = this.page) {
+  update(page = this.page, show = $("show").value) {
     const names = [...new Set(columnsOf("score").map((c) => c.dimension.name))];
     offer($("dimension"), names.map((name) => [name, name]), $("dimension").value || "overall");
-    const filters = this.filters();
-    offer($("show"), [...filters.keys()].map((name) => [name, name]));
-    const passes = filters.get($("show").value), sought = $("search").value.trim().toLowerCase(), groups = columnsOf("group");
-    const matches = (row) => [run.episodes[row], ...groups.map((c) => figureOf(c, row).text)].some((text) => text.toLowerCase().includes(sought));
+    const filters = run.filters.filter((f) => !f.dimension || f.dimension === $("dimension").value);
+    offer($("show"), ["all", ...filters.map((f) => f.name)].map((name) => [name, name]), show);
+    this.filter = filters[$("show").selectedIndex - 1];
+    const sought = $("search").value.trim().toLowerCase(), groups = columnsOf("group");
+    const texts = (row) => [run.episodes[row], ...Object.values(nameOf(row)), ...groups.map((c) => figureOf(c, row).text)];
+    const matches = (row) => !sought || texts(row).some((text) => text.toLowerCase().includes(sought));
     this.views = this.columns();
-    this.order = [...run.episodes.keys()].filter((row) => passes(row) && (!sought || matches(row))).sort(this.comparer());
+    this.order = (this.filter?.rows ?? [...run.episodes.keys()]).filter(matches).sort(this.comparer());
     this.turn(page);
   },
 
-  filters() {
-    const dimension = $("dimension").value, filters = new Map([["all", () => true]]);
-    const add = (name, columns, test) => columns.length && filters.set(name, (row) => columns.some((c) => test(figureOf(c, row))));
-    const directed = columnsOf("change", dimension).filter((c) => c.dimension.better !== "neither");
-    for (const [name, way] of [["worse", "down"], ["better", "up"], ["tied", "same"]]) add(name, directed, (f) => f?.way === way);
-    add("failing", columnsOf("score", dimension).filter((c) => c.figures.some((f) => /^(pass|fail)$/.test(f.text))), (f) => f?.value < 1);
-    add("with a problem", columnsOf("problem"), Boolean);
-    for (const c of columnsOf("group")) {
-      for (const { text } of c.figures.toSorted((x, y) => x.text.localeCompare(y.text))) add(`${c.name} ${text}`, [c], (f) => f.text === text);
-    }
-    return filters;
+  // link opens a row on what the reader has chosen to see.
+  link(row) {
+    const address = new URLSearchParams({ episode: run.episodes[row] });
+    if (this.filter?.arm) address.set("arm", this.filter.arm);
+    if ($("dimension").value !== "overall" && $("dimension").length > 1) address.set("dimension", $("dimension").value);
+    return `#${address}`;
   },
 
   // columns lists what is shown: each with a label, a value to sort by, and a way to draw a cell.
@@ -43,26 +49,29 @@ const table = {
     const dimension = $("dimension").value, changes = columnsOf("change", dimension);
     const view = (c, label, draw = (row) => figureOf(c, row)?.text ?? "") =>
       ({ key: [c.kind, c.from, c.name].join(), label, column: c, style: "r", value: (row) => figureOf(c, row)?.value, draw });
-    const id = (row) => run.episodes[row];
+    const name = (row) => [h("a", { href: this.link(row), title: run.episodes[row], "data-key": `row ${run.episodes[row]}` }, nameOf(row).id),
+      nameOf(row).title && h("small.soft", { dir: "auto" }, nameOf(row).title)];
+    const gravest = (row) => problemsOf(row).map((f) => -f.value).sort((x, y) => x - y)[0];
     const scores = run.ranked?.map((arm) => columnOf("score", arm, dimension)).filter(Boolean) ?? columnsOf("score", dimension);
+    // What matters most comes first, since a wide table scrolls.
     return [
-      { key: "id", label: "episode", style: "id", value: id, draw: (row) => h("a", { href: episodeLink(id(row)) }, id(row)) },
-      ...columnsOf("group").map((c) => ({ ...view(c, c.name), style: "soft.minor", value: (row) => figureOf(c, row).text })),
-      ...scores.map((c) => view(c, c.name, (row) => scoreOf(figureOf(c, row)))),
-      ...changes.map((c) => view(c, changes.length > 1 || run.ranked ? `${c.from} → ${c.name}` : "change", (row) => changeOf(figureOf(c, row)))),
-      ...(changes.length === 1 ? [{ label: "", style: "track.minor", draw: (row) => movementOf(changes[0], row) }] : []),
-      ...(dimension === "overall" ? [{ label: changes.length === 1 ? "fell on" : "", style: "soft.why.minor", draw: (row) => weakSpots(changes, row) }] : []),
-      ...(run.ranked ? [] : ["cost", "latency"]).flatMap((kind) => columnsOf(kind).filter((c) => c.figures.some((f) => f.value))
+      { key: "id", label: "episode", style: "id", value: (row) => run.episodes[row], draw: name },
+      columnsOf("problem").length > 0 && { key: "problem", label: "problem", style: "trouble", value: gravest, draw: (row) => problemsOf(row).map(problemOf) },
+      scores.map((c) => view(c, c.name, (row) => scoreOf(figureOf(c, row)))),
+      changes.map((c) => view(c, changes.length > 1 || run.ranked ? `${c.from} → ${c.name}` : "change", (row) => changeOf(figureOf(c, row)))),
+      changes.length === 1 && !scores[0]?.words?.[0].outcome && { label: "", style: "track.minor", draw: (row) => movementOf(changes[0], row) },
+      dimension === "overall" && { label: "", style: "soft.why.minor", draw: (row) => weakSpots(changes, row) },
+      columnsOf("group").map((c) => ({ ...view(c, c.name), style: "soft.group.minor", value: (row) => figureOf(c, row).text })),
+      (run.ranked ? [] : ["cost", "latency"]).flatMap((kind) => columnsOf(kind).filter((c) => c.figures.some((f) => f.value))
         .map((c) => ({ ...view(c, `${kind} ${c.name}`), style: "r.soft.minor" }))),
-      ...columnsOf("problem").map((c) => ({ ...view(c, `problem in ${c.name}`), style: "bad" })),
-    ];
+    ].flat().filter(Boolean);
   },
 
   sorting() {
     const chosen = this.views.find((v) => v.key && v.key === this.sort?.key);
     if (chosen) return { view: chosen, sign: this.sort.sign };
-    const of = (kind) => this.views.find((v) => v.column?.kind === kind);
-    const view = of("change") ?? of("score") ?? this.views[0];
+    const of = (kind, arm) => this.views.find((v) => v.column?.kind === kind && (!arm || v.column.name === arm));
+    const arm = this.filter?.arm, view = of("change", arm) ?? of("score", arm) ?? this.views[0];
     return { view, sign: view.column?.dimension?.better === "lower" ? -1 : 1 };
   },
 
@@ -90,6 +99,10 @@ const table = {
     });
   },
 
+  focus(id) {
+    [...$("table").querySelectorAll("a")].find((a) => a.title === id)?.focus();
+  },
+
   header(view) {
     if (!view.key) return h(`th.${view.style}`, { scope: "col" }, view.label);
     const now = this.sorting(), sign = now.view === view ? now.sign : 0;
@@ -105,32 +118,8 @@ const table = {
     const onclick = (event) => {
       if (event.target.closest("a") || !getSelection().isCollapsed) return;
       event.currentTarget.querySelector("a").focus({ preventScroll: true });
-      location.hash = episodeLink(run.episodes[row]);
+      location.hash = this.link(row);
     };
     return h("tr", { onclick }, this.views.map((view) => h(`td.${view.style}`, view.draw(row))));
   },
 };
-
-function scoreOf(figure) {
-  const style = { pass: "good", fail: "bad.strong" }[figure?.text];
-  return style ? h(`span.${style}`, figure.text) : figure?.text ?? "–";
-}
-
-// movementOf draws an arrow from one arm's score to the other's, on the whole scale.
-function movementOf(change, row) {
-  const { name, min, max } = change.dimension, figure = figureOf(change, row);
-  if (!figure || max <= min) return "";
-  const [a, b] = [change.from, change.name].map((arm) => (figureOf(columnOf("score", arm, name), row).value - min) / (max - min));
-  const arrow = h(`span.arrow.${figure.way}.${b > a ? "right" : b < a ? "left" : ""}`);
-  Object.assign(arrow.style, { left: `${100 * Math.min(a, b)}%`, width: `${100 * Math.abs(b - a)}%` });
-  return h("span.rail", { "aria-hidden": true }, arrow);
-}
-
-// weakSpots names the dimensions that fell or, where nothing is compared, the checks that failed.
-function weakSpots(changes, row) {
-  const parts = (kind) => columnsOf(kind).filter((c) => c.dimension.name !== "overall");
-  const weak = changes.length === 1 ? parts("change").filter((c) => figureOf(c, row)?.way === "down")
-    : parts("score").filter((c) => figureOf(c, row)?.text === "fail");
-  const names = [...new Set(weak.map((c) => c.dimension.name))].join(", ");
-  return h("span", { title: names }, names && changes.length !== 1 ? `fails ${names}` : names);
-}
