@@ -147,12 +147,12 @@ func TestAnEpisodeShowsEveryArmRepeatItemAndProblem(t *testing.T) {
 		&results.Trial{Key: results.Key{Arm: "B", Repeat: 2}, Failure: "refused"}, r.Judged("votes", "", 5, "", "no output of its own"))
 
 	tab := open(t, saved(t, r)+"#episode="+url.QueryEscape("a b/ü"))
-	tab.shows("#table td.bad", "unscored in 1 of 2", "failed in 1 of 2")
+	tab.shows("#table td.trouble div", "B failed in 1 of 2", "A unscored in 1 of 2")
 	tab.shows(".output .text", "1. same \"words\"\n\n2. same \"words\" again", "final")
 	tab.is(`document.querySelector(".output mark").previousSibling.textContent.endsWith("2. ")`, "true")
 	tab.shows(".quote .bad", "not found in the text")
 	tab.shows(".alone .evidence span", "", "no output of its own")
-	tab.choose(`[data-key="repeat"]`, "2")
+	tab.click(`[data-key="repeat 2"]`)
 	tab.shows(".problem", "Unscored by judge: cut off", "Failed: refused")
 
 	tab.do(chromedp.EmulateViewport(360, 700))
@@ -182,7 +182,7 @@ func TestASuiteListsItsFailingCasesFirst(t *testing.T) {
 	r.Add(map[string]string{"id": "hello"}, r.Judged("bot", "Hello.", 1, "", ""))
 	r.Add(map[string]string{"id": "refund"}, r.Judged("bot", "No.", 0, "", "It is curt."))
 	tab := open(t, saved(t, r))
-	tab.shows("#table tbody tr:first-child td", "refund", "", "fail", "fails polite")
+	tab.shows("#table tbody tr:first-child td", "refund", "fail", "fails polite", "")
 	tab.click(firstID)
 	tab.shows(".evidence", "fail", "failIt is curt.")
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/exp/exp/results/internal/doc"
 	"github.com/exp/exp/results/internal/layout"
 	"github.com/exp/exp/results/internal/spell"
+	"github.com/exp/exp/results/match"
+	"github.com/exp/exp/results/transcript"
 )
 
 // WriteEpisode prints one episode: each output with its scores, evidence and calls.
@@ -27,8 +29,43 @@ func addEpisode(d *doc.Document, e *results.EpisodeDetail) {
 		d.Add(t)
 	}
 	for _, t := range e.Trials {
-		addTrial(d, e, t)
+		addTrial(d, e, withOwnQuotes(e, t))
 	}
+}
+
+// withOwnQuotes gives a pairwise judge's quotation to the side that it is from. The journal has it with B, whichever that is.
+func withOwnQuotes(e *results.EpisodeDetail, t *results.Trial) *results.Trial {
+	own := *t
+	own.Scorings = slices.Clone(t.Scorings)
+	for _, c := range e.Manifest.Contrasts {
+		a, b := trialOf(e, c.A, t.Repeat), trialOf(e, c.B, t.Repeat)
+		for i, s := range own.Scorings {
+			relative := func(by results.Scorer) bool { return by.Relative && by.Name == s.Scorer }
+			j := slices.IndexFunc(b.Scorings, func(of results.Scoring) bool { return of.Scorer == s.Scorer && len(of.Scores) == len(s.Scores) })
+			if t != a && t != b || j < 0 || !slices.ContainsFunc(e.Manifest.Arm(t.Arm).Scorers, relative) {
+				continue
+			}
+			own.Scorings[i].Scores = slices.Clone(s.Scores)
+			for k, score := range b.Scorings[j].Scores {
+				if says(a, score.Quote) && !says(b, score.Quote) {
+					own.Scorings[i].Scores[k].Quote = map[bool]string{true: score.Quote}[t == a]
+				}
+			}
+		}
+	}
+	return &own
+}
+
+// trialOf returns an empty trial for one that is missing.
+func trialOf(e *results.EpisodeDetail, arm string, repeat int) *results.Trial {
+	if i := slices.IndexFunc(e.Trials, func(t *results.Trial) bool { return t.Arm == arm && t.Repeat == repeat }); i >= 0 {
+		return e.Trials[i]
+	}
+	return &results.Trial{}
+}
+
+func says(t *results.Trial, quote string) bool {
+	return strings.Contains(match.Text(t.Output+"\n"+transcript.Dialogue(t.Transcript)), match.Text(quote))
 }
 
 func trialName(e *results.EpisodeDetail, t *results.Trial) string {

@@ -22,7 +22,7 @@ func addRanking(d *doc.Document, r *results.Report) {
 	if margin := marginOf(r); margin > 0 {
 		d.Add(cheapest(r, margin))
 	}
-	d.Add(rankingTable(r))
+	d.Add(ranking{rankingTable(r)})
 	notes := doc.Lines{fmt.Sprintf("Deltas are against %s, and their intervals hold all at once.", r.Contrast.A)}
 	if slices.ContainsFunc(r.Ranking, func(s results.Standing) bool { return s.Floored }) {
 		notes = append(notes, "* The mean counts outputs that failed, or were too often unscored, as the lowest score. The delta leaves them out where there are others, but a verdict must hold with them too.")
@@ -95,6 +95,15 @@ func saving(r *results.Report) string {
 		whole += r.Arm(r.Ranking[0].Arm).Planned / max(r.Stopping.Episodes, 1) * r.Stopping.Planned
 	}
 	return fmt.Sprintf("Stopping early took %s of %s trials.", words.Count(trials), words.Count(whole))
+}
+
+// A ranking is a table that a narrow page folds.
+type ranking struct{ doc.Table }
+
+func (t ranking) HTML(m *doc.Markup) {
+	m.Put(`<div class="ranking">`)
+	t.Table.HTML(m)
+	m.Put(`</div>`)
 }
 
 // rankingTable has a row for each arm, the best first.

@@ -40,8 +40,8 @@ func addSearch(d *doc.Document, r *results.Report) {
 	}
 }
 
-func promptDiff(before, after string) doc.Passage {
-	return doc.Passage(strings.Join(results.LineDiff(before, after), "\n"))
+func promptDiff(before, after string) doc.Patch {
+	return doc.Patch{Passage: doc.Passage(strings.Join(results.LineDiff(before, after), "\n"))}
 }
 
 func outcome(r *results.Report) doc.Lead {

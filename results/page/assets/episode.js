@@ -4,16 +4,15 @@ const episode = {
   texts: null,
   choice: { contrast: 0, diff: null, a: null, b: null }, // the reader's, which last from one episode to the next
   arm: undefined, // the one that this episode was opened on
-  dimension: "overall",
   repeat: undefined,
 
   // open starts on the arm and the repeat that the address names, or else on those that failed.
   open(texts, address) {
-    this.texts = texts;
-    this.dimension = address.dimension ?? (columnsOf("score", "overall").length ? "overall" : columnsOf("score")[0]?.dimension.name);
-    const { row } = texts, columns = columnsOf("score", this.dimension).filter((c) => !c.spared);
+    const dimension = address.dimension ?? (columnsOf("score", "overall").length ? "overall" : columnsOf("score")[0]?.dimension.name);
+    this.texts = { ...texts, dimension };
+    const { row } = texts, columns = columnsOf("score", dimension).filter((c) => !c.spared);
     const having = (outcome) => columns.find((c) => figureOf(c, row)?.outcome === outcome);
-    const column = columnOf("score", address.arm, this.dimension) ?? having("failed") ?? having("undecided");
+    const column = columnOf("score", address.arm, dimension) ?? having("failed") ?? having("undecided");
     this.arm = address.arm ?? column?.name;
     this.repeat = Number(address.repeat) || (figureOf(column, row)?.outcome && tellingRepeat(column, row));
     return this.body();
@@ -38,16 +37,17 @@ const episode = {
   },
 
   body() {
-    const { fields, lang, row } = this.texts, repeats = [...new Set(this.texts.trials.map((t) => t.repeat))].sort((x, y) => x - y);
+    const { fields, lang, row, dimension } = this.texts, repeats = [...new Set(this.texts.trials.map((t) => t.repeat))].sort((x, y) => x - y);
     if (!repeats.length) throw new Error("The archive has no trial of this episode.");
-    const repeat = repeats.includes(this.repeat) ? this.repeat : repeats[0];
+    const repeated = columnsOf("score", dimension).filter((c) => repeatsOf(c, row).some(Boolean));
+    const whole = repeats.find((n) => repeated.every((c) => !repeatsOf(c, row)[n - 1]?.outcome)); // a score in every arm
+    const repeat = repeats.includes(this.repeat) ? this.repeat : whole ?? repeats[0];
     const trialOf = (arm) => this.texts.trials.find((t) => t.arm === arm && t.repeat === repeat);
     const ranked = run.ranked?.filter(trialOf) ?? [], contrast = ranked.length > 1 ? this.twoOf(ranked) : this.contrast();
     const pair = contrast && row !== undefined && trialOf(contrast.a) ? [contrast.a, contrast.b] : [];
     const leadsToPair = (arm) => pair.includes(arm.name) || run.arms.some((later) => later.after === arm.name && leadsToPair(later));
     const trials = run.arms.filter((arm) => ranked.length < 2 || arm.phase || leadsToPair(arm)).map((arm) => trialOf(arm.name)).filter(Boolean);
     const aside = (t) => run.arms.some((a) => a.name === t.arm && a.phase) && trials.length > 1, calls = traceOf(trials, lang);
-    const repeated = columnsOf("score", this.dimension).filter((c) => repeatsOf(c, row).some(Boolean));
     return h("div",
       h("div.controls", this.choosers(ranked, contrast), repeated.length === 0 && this.repeatChooser(repeats, repeat)),
       repeated.length > 0 && repeatTable(repeated, row, repeat, (n) => this.choose(() => (this.repeat = n))),

@@ -24,10 +24,10 @@ function evidenceOf(trial, dimension, lang) {
   });
 }
 
-// reasonsOf has a column for each trial. Failed checks come first, then the dimensions that fell.
-function reasonsOf(arms, trials, { row, lang }, changeIn = () => undefined) {
+// reasonsOf has a column for each trial. The dimension that was asked for comes first, then failed checks, then those that fell.
+function reasonsOf(arms, trials, { row, lang, dimension }, changeIn = () => undefined) {
   const fails = (name) => trials.some((t) => scoresOf(t).some((s) => s.dimension === name && wordOf(t, s)?.outcome === "failed"));
-  const rank = (name) => (name === "overall" ? -2 : fails(name) ? -1 : { down: 0, up: 1 }[changeIn(name)?.way] ?? 2);
+  const rank = (name) => (name === dimension ? -3 : name === "overall" ? -2 : fails(name) ? -1 : { down: 0, up: 1 }[changeIn(name)?.way] ?? 2);
   const names = dimensionsOf(trials).sort((x, y) => rank(x) - rank(y));
   // A change is of all repeats, and is not to be read as that of the scores below it.
   const change = (name) => changeIn(name) && [changeOf(changeIn(name)), run.repeats > 1 && h("span.soft", " over the repeats")];
@@ -55,7 +55,7 @@ function callOf(arm, step, call, lang, output) {
     h("span.r.soft", call.cost_usd == null ? "cost unknown" : `$${recorded(call.cost_usd)}`, call.cached && " cached"));
   const parts = { Rejected: call.rejected, "Served by": call.served, Settings: call.settings, System: call.system, Prompt: call.prompt, Reply: call.reply || output };
   return fold(summary, () => [
-    fieldsOf(Object.entries(parts).filter(([, value]) => value), lang),
+    h(output && !call.reply ? "div.echo" : "div", fieldsOf(Object.entries(parts).filter(([, value]) => value), lang)),
     !call.prompt && h("p.note", "A scorer's prompt is not kept with each call. It follows from the output and the rubric under Setup."),
   ]);
 }

@@ -19,6 +19,11 @@ function problemOf(problem) {
   return h(`div.${style}`, run.arms.length > 1 ? `${problem.arm} ${problem.text}` : problem.text);
 }
 
+function problemList(row) {
+  const all = problemsOf(row), most = 4;
+  return [all.slice(0, most).map(problemOf), all.length > most && h("div.soft", `and ${all.length - most} more`)];
+}
+
 // movementOf draws an arrow from one arm's score to the other's, on the whole scale.
 function movementOf(change, row) {
   const { name, min, max } = change.dimension, figure = figureOf(change, row);

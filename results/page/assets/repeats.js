@@ -5,7 +5,7 @@ function repeatTable(columns, row, shown, choose) {
   const numbers = columns[0].repeats.map((_, i) => i + 1), style = (n) => (n === shown ? "r.shown" : "r");
   const button = (n) => h("button", { type: "button", "data-key": `repeat ${n}`, "aria-pressed": String(n === shown), onclick: () => choose(n) }, `repeat ${n}`);
   return h("div.card.scroll", h("table.repeats",
-    h("thead", h("tr", h("th", { scope: "col" }, columns[0].dimension.name), h("th.r", { scope: "col" }, "all"), numbers.map((n) => h(`th.${style(n)}`, { scope: "col" }, button(n))))),
+    h("thead", h("tr", h("th", { scope: "col" }, columns[0].dimension.name), h("th.r", { scope: "col" }, columns[0].words ? "in all" : "mean"), numbers.map((n) => h(`th.${style(n)}`, { scope: "col" }, button(n))))),
     h("tbody", columns.map((c) => h("tr", h("th", { scope: "row" }, c.name), h("td.r", scoreOf(figureOf(c, row))),
       repeatsOf(c, row).map((figure, i) => h(`td.${style(i + 1)}`, scoreOf(figure))))))));
 }

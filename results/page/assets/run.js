@@ -12,7 +12,8 @@ const columnOf = (kind, name, dimension, from) => columnsOf(kind, dimension).fin
 const figureOf = (column, row) => column?.figures[column.cells[row]];
 const repeatsOf = (column, row) => column?.repeats?.map((cells) => column.figures[cells[row]]) ?? [];
 const nameOf = (row) => run.names[row] ?? { id: run.episodes[row] };
-const problemsOf = (row) => columnsOf("problem").filter((c) => figureOf(c, row)).map((c) => ({ ...figureOf(c, row), arm: c.name }));
+const problemsOf = (row) => columnsOf("problem").filter((c) => figureOf(c, row)).map((c) => ({ ...figureOf(c, row), arm: c.name }))
+  .sort((x, y) => y.value - x.value); // the gravest first
 
 // changeBetween is the report's figure. It has one for only some pairs of many arms, and the others are subtracted here.
 function changeBetween(arms, dimension, row) {

@@ -51,12 +51,12 @@ const table = {
       ({ key: [c.kind, c.from, c.name].join(), label, column: c, style: "r", value: (row) => figureOf(c, row)?.value, draw });
     const name = (row) => [h("a", { href: this.link(row), title: run.episodes[row], "data-key": `row ${run.episodes[row]}` }, nameOf(row).id),
       nameOf(row).title && h("small.soft", { dir: "auto" }, nameOf(row).title)];
-    const gravest = (row) => problemsOf(row).map((f) => -f.value).sort((x, y) => x - y)[0];
+    const gravest = (row) => problemsOf(row).map((f) => -f.value)[0];
     const scores = run.ranked?.map((arm) => columnOf("score", arm, dimension)).filter(Boolean) ?? columnsOf("score", dimension);
     // What matters most comes first, since a wide table scrolls.
     return [
       { key: "id", label: "episode", style: "id", value: (row) => run.episodes[row], draw: name },
-      columnsOf("problem").length > 0 && { key: "problem", label: "problem", style: "trouble", value: gravest, draw: (row) => problemsOf(row).map(problemOf) },
+      columnsOf("problem").length > 0 && { key: "problem", label: "problem", style: "trouble", value: gravest, draw: problemList },
       scores.map((c) => view(c, c.name, (row) => scoreOf(figureOf(c, row)))),
       changes.map((c) => view(c, changes.length > 1 || run.ranked ? `${c.from} → ${c.name}` : "change", (row) => changeOf(figureOf(c, row)))),
       changes.length === 1 && !scores[0]?.words?.[0].outcome && { label: "", style: "track.minor", draw: (row) => movementOf(changes[0], row) },
