@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,19 +39,19 @@ type shownRun struct {
 func TestEveryKindOfRunHasAPageThatAgreesWithItsSummary(t *testing.T) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program(t, "chromium")), chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
-	defer cancel()
-	ctx, free := chromedp.NewExecAllocator(ctx, options...)
+	ctx, free := chromedp.NewExecAllocator(t.Context(), options...)
 	defer free()
 	ctx, quit := chromedp.NewContext(ctx)
 	defer quit()
 	script, err := os.ReadFile(filepath.Join("testdata", "page.js"))
-	if err != nil {
+	if err := cmp.Or(err, chromedp.Do(ctx)); err != nil {
 		t.Fatal(err)
 	}
 	for _, kind := range kindsOfRun {
 		t.Run(kind.name, func(t *testing.T) {
 			dir, summary := runUntilItHas(t, kind.command, kind.has)
+			ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+			defer cancel()
 			var r results.Report
 			if err := json.Unmarshal(summary, &r); err != nil {
 				t.Fatal(err)

@@ -120,12 +120,16 @@ func newLevelTable(a results.ArmSummary, book *names.Book) levelTable {
 	return levelTable{t, a, book}
 }
 
-// listWorst names as many episodes as a row of the terminal has room for.
-func listWorst(worst []results.EpisodeScore, book *names.Book) (list string) {
+// listWorst names as many episodes as a row of the terminal has room for, and gives the first its title.
+func listWorst(worst []results.EpisodeScore, book *names.Book) string {
 	const room = 64
-	for _, e := range worst {
-		longer := strings.TrimPrefix(list+", "+book.Of(e.Episode).String(), ", ")
-		if list != "" && uniseg.StringWidth(longer) > room {
+	if len(worst) == 0 {
+		return ""
+	}
+	list := book.Of(worst[0].Episode).String()
+	for _, e := range worst[1:] {
+		longer := list + ", " + book.Of(e.Episode).ID
+		if uniseg.StringWidth(longer) > room {
 			return list + ", …"
 		}
 		list = longer

@@ -2,7 +2,8 @@
 
 const detail = {
   id: null,
-  left: null, // the episode whose row is to get the focus back
+  last: null, // the episode that was shown last, until the focus is back
+  stepped: false,
 
   start() {
     addEventListener("hashchange", () => {
@@ -28,7 +29,7 @@ const detail = {
       this.id = null;
       return $("episode").open ? $("episode").close() : this.refocus();
     }
-    this.id = id;
+    this.id = this.last = id;
     const row = run.rows.get(id);
     let content;
     try {
@@ -62,10 +63,11 @@ const detail = {
     this.refocus();
   },
 
-  // The browser gives the focus back to what opened the dialog, which after a step is the wrong row, or gone.
+  // The browser gives the focus back to what opened the dialog, which may be gone, and after a step is the wrong row.
   refocus() {
-    table.focus(this.left);
-    this.left = null;
+    if (this.stepped || document.activeElement.matches("body, dialog *")) table.focus(this.last);
+    this.last = null;
+    this.stepped = false;
   },
 
   step(by) {
@@ -73,7 +75,7 @@ const detail = {
     if (row === undefined) return;
     table.turn(Math.floor(at / table.pageSize));
     history.replaceState(history.state, "", table.link(row));
-    this.left = run.episodes[row];
+    this.stepped = true;
     this.follow();
   },
 };
