@@ -48,6 +48,8 @@ func (j *job) openBaseline() (err error) {
 	}
 	if r, err := j.baseline.Report(); err != nil {
 		return fmt.Errorf("--baseline: %w", err)
+	} else if r.Status == results.Damaged {
+		return fmt.Errorf("--baseline: %w", r.Damage())
 	} else if !r.Answered() {
 		return fmt.Errorf("--baseline: %s is incomplete or has no scores", r.ID)
 	}
@@ -120,8 +122,10 @@ func (j *job) unfit(a *results.Archive) string {
 		return "is another kind of run"
 	case !sameData:
 		return "has another dataset"
-	case then.Episodes != j.opts.Episodes || !slices.Equal(then.Where, j.opts.Where) || then.Split != j.opts.Split || then.Holdout != j.opts.Holdout || !sameBelow || then.BelowOn != j.opts.BelowOn:
-		return "has another --episodes, --where, --split or --below"
+	case then.Episodes != j.opts.Episodes || !slices.Equal(then.Where, j.opts.Where) || !sameBelow || then.BelowOn != j.opts.BelowOn:
+		return "has another --episodes, --where or --below"
+	case then.Split != j.opts.Split || then.holdout() != j.opts.holdout():
+		return "has another --split"
 	case then.Stage != j.opts.Stage && (then.Stage != "" || !j.plan.Questions.Findings): // a whole audit has each stage
 		return "has another --stage"
 	case then.Through != j.opts.Through:
@@ -150,7 +154,7 @@ func unproven(a *results.Archive) string {
 	r := a.Completed()
 	switch {
 	case r == nil || !r.Answered():
-		return "is incomplete"
+		return "is incomplete or damaged"
 	case r.GateOutcome() != results.GatePassed:
 		return "did not pass its gates"
 	}
