@@ -140,7 +140,9 @@ func (p *Pool) Waiting() string {
 		if throttled := s.limiter.throttledFor(); throttled >= noticeable && !down {
 			o, down = outage{since: time.Now().Add(-throttled), why: "rate limited"}, true
 		}
-		if down {
+		if down && p.cfg.Serving {
+			return name + ": " + o.why
+		} else if down {
 			return fmt.Sprintf("waiting for %s, %v of at most %v: %s", name, time.Since(o.since).Round(time.Second), p.cfg.Patience, o.why)
 		}
 	}

@@ -11,9 +11,11 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,6 +43,10 @@ const (
 	AmendmentsFile = "amendments.jsonl"
 	// Feedback names the scorer, and its one dimension, for a person's rating from 0 (bad) to 1 (good).
 	Feedback = "feedback"
+	// Attachment stands in a user's message for an image, a sound or a file, which a trace does not keep.
+	Attachment = "[attachment]"
+	// AtCap is the error of a scoring that the monitors' daily cap ruled out.
+	AtCap = "skipped, since the monitors had reached max_daily_cost"
 )
 
 // An Action is what a guardrail does about text that fails its check.
@@ -314,6 +320,22 @@ func (a *Archive) TraceDays() ([]string, error) {
 	return slices.Sorted(maps.Keys(days)), err
 }
 
+// TraceIDs lists the ids of the traces that were stored past an offset, and returns the next offset.
+func (a *Archive) TraceIDs(offset int64) (ids []string, next int64, err error) {
+	file, err := os.Open(a.Path(JournalFile))
+	if err != nil {
+		return nil, offset, err
+	}
+	defer file.Close()
+	lines := jsonl.NewReader(io.NewSectionReader(file, offset, math.MaxInt64-offset), offset)
+	for lines.Next() {
+		ids = append(ids, idOf(lines.Line))
+	}
+	return ids, lines.End, lines.Err()
+}
+
+func idOf(line []byte) string { return gjson.GetBytes(line, "episode").Str }
+
 // ReadTraces streams the traces whose own time falls in a period of the reader's days. They come archive
 // by archive, and are not merged by time. Each comes with its amendments
 // from any archive, and a copy that a retry left with another replica is dropped.
@@ -382,8 +404,10 @@ func (j *join) run(archives []*Archive) {
 	j.seed, j.seen, j.guards = maphash.MakeSeed(), map[uint64]struct{}{}, Guards{}
 	j.journals, j.amending = archiveFiles{name: JournalFile, archives: archives}, archiveFiles{name: AmendmentsFile}
 	for i, a := range archives {
-		err := j.places(&j.journals, i, func(p place, line []byte) error {
-			j.note(a, p, line)
+		err := j.places(&j.journals, i, func(p place, id string, line []byte) error {
+			if strings.HasPrefix(id, j.prefix) {
+				j.note(a, p, line)
+			}
 			if len(j.traces) >= traceWindow && !j.flush() {
 				return fs.SkipAll
 			}
@@ -416,13 +440,10 @@ func (j *join) note(a *Archive, p place, line []byte) {
 	j.seen[p.id], j.traces = struct{}{}, append(j.traces, p)
 }
 
-func (j *join) places(s *archiveFiles, file int, visit func(place, []byte) error) error {
+func (j *join) places(s *archiveFiles, file int, visit func(p place, id string, line []byte) error) error {
 	_, err := jsonl.Each(s.archives[file].Path(s.name), func(line []byte, at jsonl.Span) error {
-		id := gjson.GetBytes(line, "episode").Str
-		if !strings.HasPrefix(id, j.prefix) {
-			return nil
-		}
-		return visit(place{maphash.String(j.seed, id), at.Start, at.Size, int32(file)}, line)
+		id := idOf(line)
+		return visit(place{maphash.String(j.seed, id), at.Start, at.Size, int32(file)}, id, line)
 	})
 	return err
 }
@@ -458,8 +479,12 @@ func (j *join) amendments() (later []place, err error) {
 		j.amending.archives, err = []*Archive{first}, nil // it was copied out of its results folder
 	}
 	for i := range j.amending.archives {
-		err = cmp.Or(err, j.places(&j.amending, i, func(p place, _ []byte) error {
+		err = cmp.Or(err, j.places(&j.amending, i, func(p place, id string, line []byte) error {
 			if _, wanted := j.seen[p.id]; wanted {
+				later = append(later, p)
+			}
+			if bytes.Contains(line, []byte(`"scorer":"`+Feedback+`"`)) && AsAlias(id) != "" {
+				p.id = maphash.String(j.seed, "alias "+AsAlias(id))
 				later = append(later, p)
 			}
 			return nil
@@ -469,6 +494,38 @@ func (j *join) amendments() (later []place, err error) {
 	return later, err
 }
 
+var openTelemetryID = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:00-([\da-f]{32}-[\da-f]{16})-[\da-f]{2}|([\da-f]{32}(?:-[\da-f]{16})?|[\da-f]{16}))$`)
+})
+
+// AsAlias spells an OpenTelemetry trace id, span id, pair of them or traceparent in one way. It is "" for any other id.
+func AsAlias(id string) string {
+	m := openTelemetryID().FindStringSubmatch(strings.ToLower(id))
+	if m == nil {
+		return ""
+	}
+	return m[1] + m[2]
+}
+
+// amendmentsOf picks those that name a trace by its id, an alias, or an alias's span alone.
+func (j *join) amendmentsOf(t *Trial, later []place) (own []place) {
+	names := []string{t.Episode}
+	for _, alias := range t.Aliases {
+		names = append(names, "alias "+alias)
+		if _, span, ok := strings.Cut(alias, "-"); ok {
+			names = append(names, "alias "+span)
+		}
+	}
+	for _, name := range names {
+		id := maphash.String(j.seed, name)
+		i, _ := slices.BinarySearchFunc(later, id, func(p place, id uint64) int { return cmp.Compare(p.id, id) })
+		for ; i < len(later) && later[i].id == id; i++ {
+			own = append(own, later[i])
+		}
+	}
+	return own
+}
+
 // read gives the trace beside the error about a damaged amendment.
 func (j *join) read(p place, later []place) (_ Trace, damage error) {
 	t, err := j.journals.read(p)
@@ -476,9 +533,8 @@ func (j *join) read(p place, later []place) (_ Trace, damage error) {
 		return Trace{}, err
 	}
 	var amendments []*Trial
-	i, _ := slices.BinarySearchFunc(later, p.id, func(p place, id uint64) int { return cmp.Compare(p.id, id) })
-	for ; i < len(later) && later[i].id == p.id; i++ {
-		a, err := j.amending.read(later[i])
+	for _, at := range j.amendmentsOf(t, later) {
+		a, err := j.amending.read(at)
 		if err != nil {
 			damage = err
 			continue
@@ -505,6 +561,13 @@ func (t Trace) amend(s Scoring) {
 		return
 	}
 	t.Scorings = append(slices.DeleteFunc(t.Scorings, func(old Scoring) bool { return old.Scorer == s.Scorer }), s)
+}
+
+// Awaited names the monitors that took a trace, and have stored nothing on it yet.
+func (t *Trial) Awaited() []string {
+	return slices.DeleteFunc(slices.Clone(t.Monitors), func(name string) bool {
+		return slices.ContainsFunc(t.Scorings, func(s Scoring) bool { return s.Scorer == name })
+	})
 }
 
 // Guards lists, by operation, the guardrails that are known to check it. An app that checks its

@@ -63,6 +63,10 @@ type Trial struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Span is the W3C traceparent of the span that a trace was made from.
 	Span string `json:"span,omitempty"`
+	// Aliases are the OpenTelemetry ids by which a rating may name a trace: TRACEID, or TRACEID-SPANID.
+	Aliases []string `json:"aliases,omitempty"`
+	// Monitors names those that took a trace to score.
+	Monitors []string `json:"monitors,omitempty"`
 }
 
 // A State is how far a trial has come.
@@ -106,9 +110,9 @@ type Message struct {
 	ToolCalls  json.RawMessage `json:"tool_calls,omitempty"`
 	ToolCallID string          `json:"tool_call_id,omitempty"`
 	// Given marks a transcript's message that came from the episode, not from the arm.
-	Given bool `json:"given,omitempty"`
+	Given bool `json:"given,omitzero"`
 	// Bare marks a program's reply that came with no transcript, so the steps behind it are not known.
-	Bare bool `json:"bare,omitempty"`
+	Bare bool `json:"bare,omitzero"`
 }
 
 // AllCalls visits the calls that made the output, then those of its scorings.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/alert"
 	"github.com/exp/exp/results/words"
@@ -89,10 +91,12 @@ type alerter struct {
 	// stop asks for what is pending to be sent now.
 	stop, done chan struct{}
 	abandon    context.CancelFunc
+	dir        string // the results folder
 
-	mu          sync.Mutex
-	pending     LowScores
-	first, last time.Time // of the pending scores
+	mu               sync.Mutex
+	pending, sending LowScores
+	kept             *flock.Flock // nil while both are empty
+	first, last      time.Time    // of the pending scores
 }
 
 // configureAlerts gives each monitor its threshold, and refuses one that could alert nobody.
@@ -119,7 +123,7 @@ func (s *Service) configureAlerts() error {
 	if !alerts {
 		return nil
 	}
-	s.alerts = &alerter{send: s.options.Alert, stop: make(chan struct{}), done: make(chan struct{})}
+	s.alerts = &alerter{send: s.options.Alert, dir: s.options.Results, stop: make(chan struct{}), done: make(chan struct{})}
 	if s.alerts.send == nil {
 		s.alerts.send, err = toSlack(settings.Slack, s.options.Getenv)
 	}
@@ -141,15 +145,18 @@ func toSlack(settings config.Slack, getenv func(string) string) (func(context.Co
 	}, errors.Join(badWebhook, badMention, badLink)
 }
 
-// alertIfLow never waits for more than a lock.
+// alertIfLow never waits for the chat.
 func (s *Service) alertIfLow(m *monitor, t *results.Trial, scoring results.Scoring) {
 	if m.threshold == 0 {
 		return
 	}
 	card, scored := m.Describe().Scorecard(t.Episode, scoring)
-	if !scored || card.Total().Value >= m.threshold {
-		return
+	if scored && card.Total().Value < m.threshold {
+		s.alertOn(LowScores{Count: 1, Lowest: []LowScore{{card, m.threshold}}})
 	}
+}
+
+func (s *Service) alertOn(low LowScores) {
 	a := s.alerts
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -157,7 +164,10 @@ func (s *Service) alertIfLow(m *monitor, t *results.Trial, scoring results.Scori
 	if a.pending.Count == 0 {
 		a.first = a.last
 	}
-	a.pending.add(LowScores{Count: 1, Lowest: []LowScore{{card, m.threshold}}})
+	a.pending.add(low)
+	if err := a.keep(); err != nil {
+		s.warn("a kill would lose an alert on low scores", err)
+	}
 }
 
 // watchAlerts sends each burst as it ends, and what is pending when it is stopped.
@@ -195,7 +205,7 @@ func (s *Service) watchAlerts(ctx context.Context) {
 func (a *alerter) flush(ctx context.Context) (err error) {
 	a.mu.Lock()
 	low := a.pending
-	a.pending = LowScores{}
+	a.pending, a.sending = LowScores{}, low
 	a.mu.Unlock()
 	defer func() {
 		if p := recover(); p != nil {
@@ -204,11 +214,13 @@ func (a *alerter) flush(ctx context.Context) (err error) {
 		if errors.Is(err, alert.ErrUnconfirmed) {
 			low = LowScores{Unconfirmed: low.Count + low.Unconfirmed}
 		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
 		if err != nil {
-			a.mu.Lock()
-			defer a.mu.Unlock()
 			a.pending.add(low)
 		}
+		a.sending = LowScores{}
+		_ = a.keep() // the older file holds these scores too
 	}()
 	return a.send(ctx, low)
 }
@@ -222,8 +234,11 @@ func (a *alerter) close() error {
 	case <-time.After(lastAlertTime):
 		return fmt.Errorf("it was not confirmed within %v", lastAlertTime)
 	}
-	if n := a.pending.Count; n > 0 {
-		return fmt.Errorf("nobody was told of %s", words.Plural(n, "low score", "low scores"))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.kept != nil {
+		_ = a.kept.Close() // nothing was written through it
+		return fmt.Errorf("nobody was told of %s, which the next start will post", words.Plural(a.pending.Count, "low score", "low scores"))
 	}
 	return nil
 }

@@ -101,3 +101,23 @@ func TestAFailingHookHoldsUpNothingAndLosesNoCount(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAlertThatAKillCutShortIsPostedOnceByTheNextStart(t *testing.T) {
+	a := counselling(t, "")
+	a.options.Alert = func(context.Context, online.LowScores) error {
+		<-t.Context().Done()
+		return nil
+	}
+	a.open().submit("t1", "2")
+	a.until("scored", func() bool { return a.Stats().Monitors[0].Scored == 1 })
+	left := t.TempDir() // what a kill would leave now
+	a.must(os.CopyFS(left, os.DirFS(a.ResultsDir())))
+	webhook := a.withWebhook()
+	a.options.Results, a.options.Alert = left, nil
+	for range 2 {
+		a.must(a.open().Close(t.Context()))
+	}
+	if posts := webhook.Take(); len(posts) != 1 || !strings.Contains(posts[0].Text, "t1 scored 64 / 100, under 76") || !strings.Contains(posts[0].Text, "Weakest: listening 24 / 60") {
+		t.Errorf("got %+v", posts)
+	}
+}

@@ -105,6 +105,9 @@ func (s *Service) catchUp() {
 		if idle {
 			s.releaseSettled()
 		}
+		if s.alerts != nil {
+			s.adoptUntold()
+		}
 		unread := s.adopt()
 		s.backlog.mark(func(c *claim) {
 			if c.unread && idle {
@@ -199,7 +202,8 @@ func (s *Service) reread(c *claim) error {
 			continue
 		}
 		for _, m := range monitors {
-			if earlier := m.scoringOf(trace.Trial); earlier != nil && earlier.Error != cutOff || !m.takes(trace.Trial, min(m.sample, c.samples[m.Name])) {
+			earlier := m.scoringOf(trace.Trial)
+			if earlier != nil && earlier.Error != cutOff && earlier.Error != results.AtCap || !m.takes(trace.Trial, min(m.sample, c.samples[m.Name])) {
 				continue
 			}
 			for m.waiting.pending.Load() >= mostAhead && s.background.Err() == nil {

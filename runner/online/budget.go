@@ -74,6 +74,16 @@ func (b *dailyBudget) await(ctx context.Context, unanswered providers.Request) (
 	return wasDown, err
 }
 
+// waiting is [providers.Pool.Waiting].
+func (b *dailyBudget) waiting() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.current == nil {
+		return ""
+	}
+	return b.current.Waiting()
+}
+
 // account notes what a call has spent, and whether it found the pool halted.
 func (b *dailyBudget) account(pool *dayPool, err error) {
 	b.mu.Lock()

@@ -75,6 +75,8 @@ type Usage struct {
 	Tokens results.Tokens `json:"tokens"`
 	// Cost is in US dollars. If it is nil, it follows from the model's price and the tokens, or stays unknown.
 	Cost *float64 `json:"cost_usd"`
+	// Millis is how long the call took, or 0.
+	Millis float64 `json:"ms"`
 }
 
 // Report adds a model call to the trace, inside a wrapped function. Elsewhere it does nothing.
@@ -90,7 +92,7 @@ func (u Usage) valid() bool {
 	n := u.Tokens
 	const most = math.MaxInt32
 	counts := []int{n.Input, n.CachedInput, n.CacheWrite, n.Output, n.Reasoning}
-	return slices.Min(counts) >= 0 && slices.Max(counts) <= most && (u.Cost == nil || *u.Cost >= 0 && *u.Cost <= 1e6)
+	return slices.Min(counts) >= 0 && slices.Max(counts) <= most && u.Millis >= 0 && u.Millis < 1e12 && (u.Cost == nil || *u.Cost >= 0 && *u.Cost <= 1e6)
 }
 
 func (s *Service) priced(u Usage) results.Call {
@@ -103,7 +105,7 @@ func (s *Service) priced(u Usage) results.Call {
 	if !u.valid() {
 		return c
 	}
-	c.Tokens = u.Tokens
+	c.Tokens, c.Millis = u.Tokens, u.Millis
 	if u.Cost != nil {
 		c.Cost = new(*u.Cost)
 	}

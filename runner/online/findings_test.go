@@ -132,8 +132,8 @@ func TestACheckedTextIsNotPaidForAgainWhenItIsSubmitted(t *testing.T) {
 	c := newClinic(t, "guardrails: [{check: pii-judge, on: both}]")
 	arrivals["checked first"](c.app, "Why?", "Because.")
 	c.traces()
-	if c.searches != 2 {
-		t.Errorf("%d calls for two texts", c.searches)
+	if c.searches != 3 {
+		t.Errorf("%d calls for two texts and the operation's name", c.searches)
 	}
 }
 

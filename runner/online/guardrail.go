@@ -157,8 +157,8 @@ func (g *guardrail) scoreOnce(ctx context.Context, in score.Input, inputs []byte
 	if scores != nil && p.past {
 		return results.Scoring{Scorer: g.Name, Fingerprint: g.Fingerprint, Scores: scores}
 	}
-	s := g.score(ctx, in)
-	if s.Error == "" && p.unstored {
+	s := g.scoreOrStall(ctx, in)
+	if s.Error == "" && (p.unstored || p.past) {
 		g.checked.Lock()
 		g.checked.put(question, s.Scores, 4096)
 		g.checked.Unlock()
@@ -181,7 +181,7 @@ func (g *guardrail) score(ctx context.Context, in score.Input) results.Scoring {
 		if s.Error != "" && ctx.Err() != nil {
 			s.Error = context.Cause(ctx).Error()
 		} else if s.Error != "" && g.asksJudge() && in.Models.Interrupted() == nil && !g.keep {
-			s.Error = "the judge gave no usable answer" // a refusal or a complaint may repeat the text
+			s.Error = unusable // a refusal or a complaint may repeat the text
 		}
 		return s
 	case <-ctx.Done():
@@ -194,6 +194,8 @@ func (g *guardrail) score(ctx context.Context, in score.Input) results.Scoring {
 		return unscored
 	}
 }
+
+const unusable = "the judge gave no usable answer"
 
 var errTimeLimit = errors.New("the check passed its time limit")
 

@@ -4,12 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results"
 )
 
 const mostTags = 32
@@ -72,20 +73,52 @@ func FitConversation(id string) string {
 // label masks labels, and puts them on a record whose texts have been searched. They are searched
 // apart from the call, so that a judge is not paid again for those that it has seen.
 func (s *Service) label(ctx context.Context, r *record, l labels) {
-	mask := func(text string) string {
-		return r.scrub(s.maskNote(ctx, s.newRecord("", r.Operation(), r.Time), text))
-	}
 	if len(l.tags) > 0 {
 		object, _ := marshal(l.tags) // texts always encode
+		masked := r.scrub(s.maskNote(ctx, s.newRecord("", r.Operation(), r.Time), string(object)))
 		r.Tags = map[string]string{}
-		for name, value := range gjson.Parse(mask(string(object))).Map() {
+		for name, value := range gjson.Parse(masked).Map() {
 			r.Tags[name] = value.Str
 		}
 	}
-	r.Conversation = l.conversation
-	isRandom := len(l.conversation) >= 32 && strings.Trim(l.conversation, "0123456789abcdefABCDEF-") == ""
-	// Masked ids would all be one, and a plain hash would confirm a guess.
-	if l.conversation != "" && !isRandom && mask(l.conversation) != l.conversation {
-		r.Conversation = fmt.Sprintf("masked-%016x", maphash.String(idSeed, l.conversation))
+	r.Conversation = s.maskID(ctx, r, l.conversation)
+}
+
+// maskName takes personal data out of a name or an id. What other guardrails find stays, or a banned word would split a series.
+func (s *Service) maskName(ctx context.Context, r *record, name string) string {
+	masked, cleared := s.search(ctx, s.newRecord("", r.Operation(), r.Time), name, (*guardrail).private)
+	if !cleared {
+		return withheld
+	}
+	return r.personal.Scrub(masked)
+}
+
+func (s *Service) maskID(ctx context.Context, r *record, id string) string {
+	if id == "" || isRandom(id) {
+		return id
+	}
+	text := id
+	if end := strings.LastIndexAny(id, "-_"); end > 0 { // a counter after a phone's number would hide it
+		text += "\n" + id[:end]
+	}
+	if s.maskName(ctx, r, text) == text {
+		return id
+	}
+	return s.standIn(id)
+}
+
+// maskNames masks what a sender calls a trace and its parts. Names from the settings stay, since scorers go by them.
+func (s *Service) maskNames(ctx context.Context, r *record) {
+	r.Episode = s.maskID(ctx, r, r.Episode)
+	for i, c := range r.Calls {
+		r.Calls[i].Model = s.maskName(ctx, r, c.Model)
+	}
+	for i, did := range r.Guardrails {
+		if !slices.ContainsFunc(s.guardrails, func(g *guardrail) bool { return g.Name == did.Guardrail }) {
+			r.Guardrails[i].Guardrail = s.maskName(ctx, r, did.Guardrail)
+		}
+	}
+	if !slices.ContainsFunc(s.monitors, func(m *monitor) bool { return len(m.operations) > 0 && m.covers(r.Operation()) }) {
+		r.Groups[results.OperationField] = s.maskName(ctx, r, r.Operation())
 	}
 }

@@ -125,8 +125,8 @@ func (s *Service) monitor(m *monitor, t *results.Trial) {
 		return
 	}
 	scoring, skipped := s.scoreThroughOutages(m, t)
-	paid := len(scoring.Calls) > 0
-	if earlier := m.scoringOf(t); earlier != nil {
+	paid, earlier := len(scoring.Calls) > 0, m.scoringOf(t)
+	if earlier != nil {
 		scoring.Calls = slices.Concat(earlier.Calls, scoring.Calls)
 	}
 	if skipped != nil {
@@ -134,8 +134,12 @@ func (s *Service) monitor(m *monitor, t *results.Trial) {
 		m.setBegun(t, false)
 		s.backlog.mark(func(c *claim) { c.skipped = true })
 		s.warn("the monitor "+m.Name+" is skipping traces", skipped)
-		if paid {
-			_ = s.amend(t, results.Scoring{Scorer: m.Name, Fingerprint: m.Fingerprint, Error: cutOff, Calls: scoring.Calls}) // it logs a failure
+		why := cutOff
+		if e, ok := errors.AsType[*providers.Error](skipped); ok && e.Kind == providers.OverBudget {
+			why = results.AtCap
+		}
+		if paid || why == results.AtCap && (earlier == nil || earlier.Error != why) {
+			_ = s.amend(t, results.Scoring{Scorer: m.Name, Fingerprint: m.Fingerprint, Error: why, Calls: scoring.Calls}) // it logs a failure
 		}
 		return
 	}

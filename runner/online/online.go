@@ -56,7 +56,8 @@ type Service struct {
 
 	unwritten  *queue[*record]
 	unobserved *queue[observation]
-	submitted  recent[uint64, bool] // by a hash of the id
+	ids        storedIDs
+	idKey      func() string
 	backlog    backlog
 	alerts     *alerter // nil if no monitor has a threshold
 	counts     counts
@@ -83,6 +84,7 @@ func Open(o Options) (_ *Service, err error) {
 	}
 	o.Results, o.Log = cmp.Or(o.Results, o.Config.ResultsDir()), cmp.Or(o.Log, slog.Default())
 	s := &Service{options: o, writer: &results.TraceWriter{Root: o.Results, Now: o.Now, Models: map[string]results.Model{}}}
+	s.idKey = sync.OnceValue(s.readIDKey)
 	if err := s.configure(); err != nil {
 		return nil, err
 	}
@@ -100,6 +102,7 @@ func Open(o Options) (_ *Service, err error) {
 		s.writer.Begun = s.claimNew
 		s.backlog.foreign, s.backlog.done = map[string]bool{}, make(chan struct{})
 		go s.catchUp()
+		go s.watchOutages()
 	}
 	if s.alerts != nil {
 		var alerting context.Context

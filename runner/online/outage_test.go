@@ -2,7 +2,10 @@ package online_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -160,6 +163,11 @@ func TestWhatTheCapSkippedIsScoredUnderAHigherOneButNotFromTheNextDays(t *testin
 	a := newApp(t, "max_daily_cost: {monitors: 0.01}\nmonitors: [{check: refusal}]", nil).open()
 	a.send(200)
 	first := scoredAmong(a.traces())
+	for _, trace := range a.traces()[first+20:] { // the workers take them about in order
+		if len(trace.Scorings) != 1 || trace.Scorings[0].Error != results.AtCap {
+			t.Fatalf("got %+v", trace.Scorings)
+		}
+	}
 	a.options.Config.DailyCost.Monitors = new(0.02)
 	second := scoredAmong(a.open().traces())
 	a.ahead.Store(int64(24 * time.Hour))
@@ -194,5 +202,59 @@ func TestATraceWithoutTextIsNeverScored(t *testing.T) {
 	}
 	if traces := a.traces(); len(traces) != 4 || scoredAmong(traces) > 0 || judge.answered.Load() > 0 {
 		t.Errorf("got %+v", a.Stats())
+	}
+}
+
+func TestAMonitorsOutageIsLoggedAndItsTracesSayThatTheyWait(t *testing.T) {
+	t.Parallel()
+	var judge flaky
+	judge.fault.Store(providertest.Status503)
+	a := newApp(t, "monitors: [{check: refusal}]", judge.reply)
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	a.must(err)
+	defer log.Close()
+	a.options.Log = slog.New(slog.NewTextHandler(log, nil))
+	a.open().submit("t", "Yes.")
+	a.until("logged", func() bool {
+		text, _ := os.ReadFile(log.Name())
+		return strings.Contains(string(text), "waiting for their provider") && strings.Contains(string(text), "503")
+	})
+	for trace, err := range results.ReadTraces(a.ResultsDir(), results.Period{}) {
+		if a.must(err); len(trace.Awaited()) != 1 {
+			t.Errorf("got %+v", trace.Trial)
+		}
+	}
+	judge.mend()
+	if trace := a.traces()[0]; len(trace.Awaited()) != 0 {
+		t.Errorf("got %+v", trace.Trial)
+	}
+}
+
+func TestWhatCannotBeMaskedForAnOutageIsRefusedAndNotWithheld(t *testing.T) {
+	for _, fault := range []providertest.Fault{providertest.Status503, providertest.Hang, providertest.NoCredit} {
+		t.Run(string(fault), func(t *testing.T) {
+			t.Parallel()
+			var judge flaky
+			judge.fault.Store(fault)
+			a := newApp(t, "max_daily_cost: {guardrails: 5}\nguardrails: [{check: pii-judge, on: both, action: mask, timeout: 1s}]", func(r providertest.Request) providertest.Reply {
+				reply := judge.reply(r)
+				reply.Text = `{"findings":[],"found":false}`
+				return reply
+			})
+			a.options.Now = time.Now
+			submit := func() error {
+				_, err := a.Submit(t.Context(), online.Trace{ID: "t", Operation: "answer", Output: "Yes.", Tags: map[string]string{"version": "v2"}})
+				return err
+			}
+			if err := errors.Join(a.open().Feedback(t.Context(), "t", 0, "curt"), submit()); strings.Count(fmt.Sprint(err), online.ErrJudgeDown.Error()) != 2 {
+				t.Fatal(err)
+			}
+			judge.mend()
+			a.until("stored", func() bool { return submit() == nil })
+			a.submit("the text's own fault", "endless")
+			if traces := a.traces(); traces[0].Output != "Yes." || traces[0].Tags["version"] != "v2" || traces[1].Output != "[withheld]" {
+				t.Errorf("got %+v and %+v", traces[0].Trial, traces[1].Trial)
+			}
+		})
 	}
 }

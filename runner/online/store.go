@@ -2,7 +2,7 @@ package online
 
 import (
 	"fmt"
-	"hash/maphash"
+	"slices"
 
 	"github.com/exp/exp/results"
 )
@@ -15,9 +15,20 @@ func (s *Service) finish(r *record) {
 }
 
 func (s *Service) write(r *record) {
-	if t := r.seal(); s.append(t) == nil {
-		s.stored(t, r.answered)
+	if t := s.assign(r); s.append(t) == nil {
+		s.stored(t)
 	}
+}
+
+// assign seals a record, and notes the monitors that take it.
+func (s *Service) assign(r *record) *results.Trial {
+	t := r.seal()
+	for _, m := range s.monitors {
+		if r.answered && m.takes(t, m.sample) {
+			t.Monitors = append(t.Monitors, m.Name)
+		}
+	}
+	return t
 }
 
 func (s *Service) append(t *results.Trial) error {
@@ -33,11 +44,11 @@ func (s *Service) append(t *results.Trial) error {
 }
 
 // stored passes a trace on to the observer and the monitors.
-func (s *Service) stored(t *results.Trial, answered bool) {
+func (s *Service) stored(t *results.Trial) {
 	s.counts.stored.Add(1)
 	s.offerToObserver(t, nil)
 	for _, m := range s.monitors {
-		if answered && m.takes(t, m.sample) {
+		if slices.Contains(t.Monitors, m.Name) {
 			s.enqueue(m, t)
 		}
 	}
@@ -74,21 +85,4 @@ func (s *Service) observe(o observation) {
 	if s.background.Err() == nil {
 		s.options.Observe(o.trace, o.later)
 	}
-}
-
-var idSeed = maphash.MakeSeed()
-
-// once calls store unless it has succeeded for the id among the last 100,000, so
-// that a retry is not stored again. A nil store only asks.
-func (s *Service) once(id string, store func() error) (known bool, err error) {
-	s.submitted.Lock()
-	defer s.submitted.Unlock()
-	key := maphash.String(idSeed, id)
-	if _, known = s.submitted.get(key); known || store == nil {
-		return known, nil
-	}
-	if err = store(); err == nil {
-		s.submitted.put(key, true, 100_000)
-	}
-	return false, err
 }

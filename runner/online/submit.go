@@ -83,6 +83,8 @@ type Trace struct {
 	Guardrails []results.Intervention
 	// Span is the W3C traceparent of the call's span, if it has one.
 	Span string
+	// Aliases are as in [results.Trial].
+	Aliases []string
 }
 
 func (t Trace) vet(now time.Time) error {
@@ -99,7 +101,9 @@ func (t Trace) vet(now time.Time) error {
 	case t.Time.Year() < 2000 || t.Time.Sub(now) > 24*time.Hour:
 		return invalid("the time is before 2000, or over a day ahead of this server's clock")
 	case slices.ContainsFunc(t.Calls, func(u Usage) bool { return !u.valid() || len(u.Model) > longestName }):
-		return invalid("a call's tokens, cost or model's name is out of range")
+		return invalid("a call's tokens, cost, ms or model's name is out of range")
+	case slices.ContainsFunc(t.Aliases, func(id string) bool { return results.AsAlias(id) != id }):
+		return invalid("an alias is an OpenTelemetry id in lower case")
 	case len(FitTags(t.Tags)) != len(t.Tags):
 		return invalid("a trace has at most %d tags, whose names and values have 1 to %d bytes, on one line", mostTags, longestName)
 	case t.Conversation != "" && !isName(t.Conversation):
@@ -117,8 +121,9 @@ func isName(s string) bool {
 }
 
 // Submit stores a trace without what the guardrails find in it, and hands it to the monitors.
-// Once it has returned the id, the trace outlives the process.
+// Once it has returned the id, which is a stand-in if the given one holds personal data, the trace outlives the process.
 func (s *Service) Submit(ctx context.Context, t Trace) (id string, err error) {
+	isNew := t.ID == ""
 	t.ID = cmp.Or(t.ID, newID())
 	if t.Time.IsZero() {
 		t.Time = s.options.Now()
@@ -126,26 +131,28 @@ func (s *Service) Submit(ctx context.Context, t Trace) (id string, err error) {
 	if err := t.vet(s.options.Now()); err != nil {
 		return "", err
 	}
-	if known, _ := s.once(t.ID, nil); known { // before masking, which may cost money
-		return t.ID, nil
+	if !isNew { // before masking, which may cost money
+		if stored := s.storedAs(t.ID); stored != "" {
+			return stored, nil
+		}
 	}
-	r := s.maskSubmitted(ctx, t)
-	if err := ctx.Err(); err != nil { // a retry can store the text that this try would withhold
+	var r *record
+	if err := unlessJudgeDown(ctx, func(ctx context.Context) { r = s.maskSubmitted(ctx, t) }); err != nil {
 		return "", err
 	}
-	trial := r.seal()
-	known, err := s.once(t.ID, func() error { return s.append(trial) })
-	if err != nil {
+	trial := s.assign(r)
+	if isNew, err = s.appendOnce(trial); err != nil {
 		return "", err
-	} else if !known {
-		s.stored(trial, r.answered)
+	} else if isNew {
+		s.stored(trial)
 	}
-	return t.ID, nil
+	return trial.Episode, nil
 }
 
 func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 	r := s.newRecord(t.ID, t.Operation, t.Time)
 	r.Inputs, r.Millis, r.Span, r.Guardrails = asInputs(t.Inputs), t.Millis, t.Span, slices.Clone(t.Guardrails)
+	r.Aliases = t.Aliases
 	for _, u := range t.Calls {
 		r.Calls = append(r.Calls, s.priced(u))
 	}
@@ -169,6 +176,7 @@ func (s *Service) maskSubmitted(ctx context.Context, t Trace) *record {
 	r.answered = r.Output != "" && t.Failure == "" && !r.Blocked()
 	r.steps = s.maskSteps(ctx, r, t.Steps)
 	s.label(ctx, r, labels{t.Tags, t.Conversation})
+	s.maskNames(ctx, r)
 	return r
 }
 
@@ -264,6 +272,19 @@ func (s *Service) Feedback(ctx context.Context, id string, rating float64, comme
 	if !isName(id) || !(rating >= 0 && rating <= 1) || len(comment) > longestComment {
 		return invalid("feedback needs a trace's id, a score from 0 to 1, and a comment of at most %d bytes", longestComment)
 	}
-	scoring := results.Rating(rating, s.maskNote(ctx, s.newRecord(id, "", time.Time{}), comment))
-	return s.amend(results.Amendment(id, s.options.Now()), scoring)
+	var stored, masked string
+	err := unlessJudgeDown(ctx, func(ctx context.Context) {
+		r := s.newRecord(id, "", time.Time{})
+		masked, stored = s.maskNote(ctx, r, comment), id
+		if !isRandom(id) {
+			stored = s.storedAs(id)
+		}
+		if stored == "" { // the trace is old, or still to come
+			stored = s.maskID(ctx, r, id)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return s.amend(results.Amendment(stored, s.options.Now()), results.Rating(rating, masked))
 }

@@ -161,9 +161,12 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) (data []byte,
 // refuse tells an error, and returns its status. What is not the caller's fault is worth a retry.
 func refuse(w http.ResponseWriter, r *http.Request, err error) int {
 	e, ok := errors.AsType[refusal](err)
-	if errors.Is(err, online.ErrInvalid) {
+	switch {
+	case errors.Is(err, online.ErrInvalid):
 		e = refusal{http.StatusBadRequest, err.Error()}
-	} else if !ok {
+	case errors.Is(err, online.ErrJudgeDown):
+		e = refusal{http.StatusServiceUnavailable, err.Error()}
+	case !ok:
 		e = refusal{http.StatusServiceUnavailable, "the request could not be finished; see the server's log"}
 	}
 	switch e.status {

@@ -13,6 +13,7 @@ import (
 	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 
+	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/online"
 	"github.com/exp/exp/runner/otel"
 )
@@ -27,6 +28,8 @@ type Batch struct {
 
 	signal signal
 	parts  []*part
+	// plain holds the spans that tell nothing by themselves.
+	plain map[spanID]*part
 	// ignored counts by library what tells nothing of a model.
 	ignored map[string]int64
 	hexIDs  bool
@@ -54,7 +57,7 @@ func sourceOf(r *resourcepb.Resource) source {
 
 // ReadSpans reads an export of traces. With hexIDs, it was decoded from JSON.
 func ReadSpans(data *tracepb.TracesData, hexIDs bool) *Batch {
-	b := &Batch{signal: spanSignal, ignored: map[string]int64{}, hexIDs: hexIDs}
+	b := &Batch{signal: spanSignal, plain: map[spanID]*part{}, ignored: map[string]int64{}, hexIDs: hexIDs}
 	for _, resource := range data.GetResourceSpans() {
 		from := sourceOf(resource.GetResource())
 		for _, scope := range resource.GetScopeSpans() {
@@ -109,8 +112,13 @@ func (b *Batch) addSpan(span *tracepb.Span, library string, from source) {
 		return
 	}
 	b.ignored[library]++
-	if p.Trace != "" && p.ID != "" && (p.Parent == "" || p.Remote || p.Tags != nil || p.Conversation != "") {
+	p.Output = said(transcript.Assistant, a.text("output.value", "langfuse.trace.output", "langfuse.observation.output"))
+	switch {
+	case p.Trace == "" || p.ID == "":
+	case p.Parent == "" || p.Remote || p.Tags != nil || p.Conversation != "":
 		b.parts = append(b.parts, p)
+	default:
+		b.plain[spanID{p.Trace, p.ID}] = p
 	}
 }
 

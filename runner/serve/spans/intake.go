@@ -56,9 +56,9 @@ type Intake struct {
 
 	options Options
 	notices notices
-	// foreign holds the spools that this process cannot read. It and failedAt are the sweeper's.
-	foreign  map[string]bool
-	failedAt time.Time
+	// foreign holds the spools that this process cannot read. It and restUntil are the sweeper's.
+	foreign   map[string]bool
+	restUntil time.Time
 	// crowded wakes the sweeper, closing ends it, and abandon cuts its work short.
 	crowded, closing, closed chan struct{}
 	abandon                  context.CancelFunc
@@ -94,6 +94,7 @@ func Open(o Options) *Intake {
 
 // Add takes a batch. Once it has succeeded, the batch outlives the process.
 func (in *Intake) Add(b *Batch) error {
+	in.keepAncestors(b)
 	weight := 0
 	for _, p := range b.parts {
 		weight += p.weight()
@@ -124,6 +125,24 @@ func (in *Intake) Add(b *Batch) error {
 			"if they do, have them follow OpenTelemetry's GenAI conventions, OpenInference's or the AI SDK's")
 	}
 	return nil
+}
+
+// keepAncestors takes, of the app's plain spans, those around a part. They link it to the root, and a rating may name them.
+func (in *Intake) keepAncestors(b *Batch) {
+	traces, below := map[string]bool{}, slices.Clone(b.parts)
+	in.mu.Lock()
+	for id := range b.plain {
+		if g := in.groups[id.trace]; g != nil && !traces[id.trace] {
+			traces[id.trace], below = true, append(below, g.parts...)
+		}
+	}
+	in.mu.Unlock()
+	for _, p := range below {
+		for p = b.plain[p.parent()]; p != nil; p = b.plain[p.parent()] {
+			b.parts = append(b.parts, p)
+			delete(b.plain, spanID{p.Trace, p.ID})
+		}
+	}
 }
 
 func (in *Intake) count(s signal, outcome string, n int64) {

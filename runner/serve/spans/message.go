@@ -73,7 +73,7 @@ func readMessage(m gjson.Result, role string) []message {
 }
 
 // readContent fills a message with its text or its parts, of which a tool's result is a message of its own.
-// It leaves out reasoning and media.
+// It leaves out reasoning and media, and says so where a user sent media.
 func readContent(m message, content gjson.Result) (messages []message) {
 	m.Role = chat.Role(m.Role)
 	if m.Role != transcript.Tool {
@@ -100,6 +100,8 @@ func readContent(m message, content gjson.Result) (messages []message) {
 		default:
 			if kind == "" || m.Role == transcript.Tool {
 				texts = append(texts, cmp.Or(item.Get("text").Str, item.String()))
+			} else if m.Role == transcript.User {
+				texts = append(texts, results.Attachment)
 			}
 		}
 	}

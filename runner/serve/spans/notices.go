@@ -60,6 +60,10 @@ func (n *notices) about(r *request) (lacks []string) {
 		n.once("some requests have no text, and are not scored", last.Library,
 			cmp.Or(last.Mend, "turn content capture on")+"; also leave OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT unset")
 	}
+	if r.guessed {
+		n.once("some requests have several model calls that could be the answer, and it is a guess which one is scored", last.Library,
+			"set the attribute or metadata "+answerTag+" to true on the answer, or to false on the others")
+	}
 	if i := slices.IndexFunc(r.calls, func(c *part) bool { return c.Tokens == results.Tokens{} && c.Cost == nil && c.Failure == "" }); i >= 0 {
 		lacks = append(lacks, "tokens")
 		n.once("some model calls have no token counts, and so no cost", r.calls[i].Library,

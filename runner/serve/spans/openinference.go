@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/chat"
 )
@@ -79,6 +80,8 @@ func readFlattened(a attributes, prefix, role string) (messages []message) {
 		for _, content := range item.list("message.contents") {
 			if text := content.text("message_content.text"); text != "" && content.text("message_content.type") != "reasoning" {
 				texts = append(texts, text)
+			} else if m.Role == transcript.User && content.text("message_content.type") != "text" {
+				texts = append(texts, results.Attachment)
 			}
 		}
 		messages = append(messages, readContent(m, asContent(cmp.Or(item.text("message.content"), strings.Join(texts, "\n"))))...)

@@ -16,7 +16,7 @@ func (p *part) readEntity(a attributes) {
 		p.usedTool("", a.name("traceloop.entity.name"), a.text("traceloop.entity.input"), output)
 		return
 	}
-	p.Kind, p.Output = wrapper, said(transcript.Assistant, parse(output).Str)
+	p.Kind, p.Output = wrapper, said(transcript.Assistant, parse(output).String())
 }
 
 // readNumbered reads the older attributes, such as gen_ai.prompt.0.content.

@@ -13,10 +13,13 @@ import (
 type request struct {
 	// spans have their events, and are in the order in which they ended.
 	spans []*part
+	byID  map[spanID]*part
 	// calls are those that were paid for, each once.
 	calls []*part
 	// last is the call, or else the wrapper, that the request ended on. It is nil if there is neither.
 	last *part
+	// guessed reports that nothing but their texts tells last from another call.
+	guessed bool
 	// askers are the calls that asked for tools, by the id of the tool call.
 	askers map[string]*part
 	// needs is the id of a tool call that came before last, from a model call that is not here.
@@ -29,15 +32,17 @@ type request struct {
 
 type spanID struct{ trace, id string }
 
+func (p *part) parent() spanID { return spanID{p.Trace, p.Parent} }
+
 func assemble(parts []*part) *request {
 	r := &request{askers: map[string]*part{}}
-	byID := r.join(parts)
-	r.calls = withoutRepeats(r.spans, byID)
+	r.byID = r.join(parts)
+	r.calls = withoutRepeats(r.spans, r.byID)
 	r.findAskers()
 	for _, c := range r.calls {
 		r.lacking = r.lacking || c.Kind == modelCall && c.Logged && c.Failure == "" && (c.Output == nil || c.Input == nil && c.heard)
 	}
-	if r.last = r.findLast(byID); r.last == nil {
+	if r.last = r.findLast(); r.last == nil {
 		return r
 	}
 	for _, p := range r.spans {
@@ -137,7 +142,7 @@ func withoutRepeats(spans []*part, byID map[spanID]*part) (calls []*part) {
 	sizeOf := func(p *part) size { return size{p.Tokens.In(), p.Tokens.Out()} }
 	below := map[*part][]*part{}
 	for _, p := range spans {
-		if parent := byID[spanID{p.Trace, p.Parent}]; isCall(p) && isCall(parent) && parent != p && parent.Kind == p.Kind {
+		if parent := byID[p.parent()]; isCall(p) && isCall(parent) && parent != p && parent.Kind == p.Kind {
 			below[parent] = append(below[parent], p)
 		}
 	}
@@ -174,54 +179,6 @@ func (p *part) takeFrom(twin *part) {
 	if p.Tokens == (results.Tokens{}) || twin.Tokens.CachedInput > p.Tokens.CachedInput && twin.Tokens.In() == p.Tokens.In() {
 		p.Tokens = twin.Tokens
 	}
-}
-
-// findLast takes the model call whose text the outermost wrapper returned, or else the last one
-// that no tool made and no other continues.
-func (r *request) findLast(byID map[spanID]*part) *part {
-	continued := map[*part]bool{}
-	for _, c := range r.calls {
-		if asker := r.before(c); asker != nil {
-			continued[asker] = true
-		}
-	}
-	var outermost *part
-	for _, p := range r.spans {
-		if p.Kind == wrapper && (outermost == nil || p.Operation != "" || outermost.Operation == "") {
-			outermost = p
-		}
-	}
-	rank := func(c *part) int {
-		switch {
-		case c.Kind == embedding:
-			return 0
-		case continued[c], underTool(c, byID):
-			return 1
-		case outermost != nil && c.answer() != "" && c.answer() == outermost.answer():
-			return 3
-		}
-		return 2
-	}
-	var last *part
-	for _, c := range r.calls {
-		if last == nil || rank(c) >= rank(last) {
-			last = c
-		}
-	}
-	if (last == nil || last.Kind == embedding) && outermost != nil && outermost.Operation != "" {
-		return outermost
-	}
-	return last
-}
-
-func underTool(p *part, byID map[spanID]*part) bool {
-	const deepest = 32 // parents may form a ring
-	for range deepest {
-		if p = byID[spanID{p.Trace, p.Parent}]; p == nil || p.Kind == toolCall {
-			return p != nil
-		}
-	}
-	return false
 }
 
 // before is the call that asked for the tool whose result a call's prompt ends with.

@@ -17,6 +17,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
+
+	"github.com/exp/exp/runner/internal/mask"
 )
 
 const spoolExt = ".spool"
@@ -57,31 +59,11 @@ func newSpool(dir, secret string) *spool {
 // storedSecret is kept among the user's settings or, for a user who can keep none, beside the spools.
 func storedSecret(spools string) (string, error) {
 	if dir, err := os.UserConfigDir(); err == nil {
-		if secret, err := secretIn(filepath.Join(dir, "exp")); err == nil {
+		if secret, err := mask.KeyIn(filepath.Join(dir, "exp", "spool.key")); err == nil {
 			return secret, nil
 		}
 	}
-	return secretIn(spools)
-}
-
-func secretIn(dir string) (string, error) {
-	path := filepath.Join(dir, "spool.key")
-	if secret, err := os.ReadFile(path); len(secret) > 0 {
-		return string(secret), err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	lock := flock.New(path + ".lock") // replicas may start together
-	if err := lock.Lock(); err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	if secret, err := os.ReadFile(path); len(secret) > 0 {
-		return string(secret), err
-	}
-	secret := rand.Text()
-	return secret, os.WriteFile(path, []byte(secret), 0o600)
+	return mask.KeyIn(filepath.Join(spools, "spool.key"))
 }
 
 // seal needs no lock.

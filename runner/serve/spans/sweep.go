@@ -61,9 +61,9 @@ type release struct {
 	judged int64
 }
 
-// sweep stores the requests that are due. After a failure it rests, since each try may pay a guardrail's judge.
+// sweep stores the requests that are due. After a failure it rests, since each try may pay a guardrail's judge, unless that is down.
 func (in *Intake) sweep(ctx context.Context, closing bool) {
-	if !closing && time.Since(in.failedAt) < in.options.Wait/2 {
+	if !closing && time.Now().Before(in.restUntil) {
 		return
 	}
 	workers, going := errgroup.WithContext(ctx)
@@ -74,7 +74,11 @@ func (in *Intake) sweep(ctx context.Context, closing bool) {
 		}
 	}
 	if err := workers.Wait(); err != nil {
-		in.failedAt = time.Now()
+		rest := in.options.Wait / 2
+		if errors.Is(err, online.ErrJudgeDown) {
+			rest = min(rest, time.Second)
+		}
+		in.restUntil = time.Now().Add(rest)
 		in.notices.often("requests could not be stored, and go on waiting", err)
 	}
 }
@@ -182,8 +186,10 @@ func (in *Intake) store(ctx context.Context, r release) error {
 		in.Metrics.GetOrCreateCounter("exp_late_traces_total").Inc()
 		in.notices.once("some spans or log records came after their request was stored, and are stored apart", last.Library, "raise --wait")
 	}
+	t.Aliases = r.request.aliases(r.judged == 0)
 	// One that began long after the answer is a new request, in a trace that spans a session.
-	if r.judged > 0 && last.Start < r.judged+int64(in.options.Wait) && t.Output != "" {
+	follows := r.judged > 0 && last.Start < r.judged+int64(in.options.Wait)
+	if (follows || r.request.mark(last) < 0) && t.Output != "" {
 		t.Steps, t.Output = append(t.Steps, results.Message{Role: transcript.Assistant, Content: t.Output}), ""
 	}
 	if _, err := in.options.Submit(ctx, t); errors.Is(err, online.ErrInvalid) {

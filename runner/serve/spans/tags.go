@@ -14,7 +14,7 @@ var (
 	// tagNames are attributes that become tags under their own names, and tagPrefixes those that lose their prefix.
 	tagNames = []string{
 		"service.version", "deployment.environment.name", "deployment.environment", "gen_ai.agent.name", "gen_ai.agent.version",
-		"gen_ai.prompt.name", "gen_ai.prompt.version", "llm.prompt_template.version", "ai.telemetry.functionId", "traceloop.workflow.name",
+		"gen_ai.prompt.name", "gen_ai.prompt.version", "llm.prompt_template.version", "ai.telemetry.functionId", "traceloop.workflow.name", answerTag,
 	}
 	tagPrefixes = []string{"exp.tag.", "ai.telemetry.metadata.", "ai.settings.context.", "traceloop.association.properties.", "langfuse.trace.metadata.", "metadata."}
 	// conversationTags are what apps call a conversation's id among their metadata.

@@ -36,13 +36,16 @@ func (r *request) trace() online.Trace {
 		}
 		t.Tags, t.Conversation = mergeTags(t.Tags, p.Tags), cmp.Or(p.Conversation, t.Conversation)
 	}
-	t.Tags, t.Conversation = mergeTags(t.Tags, last.Tags), cmp.Or(last.Conversation, t.Conversation)
+	for _, p := range slices.Backward(r.lineage(last)) {
+		t.Tags, t.Conversation = mergeTags(t.Tags, p.Tags), cmp.Or(p.Conversation, t.Conversation)
+	}
+	delete(t.Tags, answerTag)
 	if start > 0 {
 		t.Time, t.Millis = time.Unix(0, start), score.Millis(time.Duration(end-start))
 	}
 	for _, c := range r.calls {
 		model := cmp.Or(strings.ToLower(c.Provider), "unknown") + ":" + cmp.Or(c.Served, c.Model, "unknown")
-		t.Calls = append(t.Calls, online.Usage{Model: model, Tokens: c.Tokens, Cost: c.Cost})
+		t.Calls = append(t.Calls, online.Usage{Model: model, Tokens: c.Tokens, Cost: c.Cost, Millis: score.Millis(time.Duration(c.End - c.Start))})
 	}
 	prompt := r.prompt()
 	given := lastAsked(prompt) + 1
@@ -60,6 +63,27 @@ func (r *request) trace() online.Trace {
 		}
 	}
 	return t
+}
+
+// aliases are the ids by which an app may know the request, from the last span to end.
+// The trace's own, and those of the app's spans, may be shared with further requests.
+func (r *request) aliases(shared bool) (ids []string) {
+	const most = 200
+	for _, p := range slices.Backward(r.spans) {
+		var own []string
+		if shared || p.Kind != other {
+			own = append(own, p.Trace+"-"+p.ID)
+		}
+		if shared { // a parent may never come
+			own = append(own, p.Trace, strings.TrimSuffix(p.Trace+"-"+p.Parent, "-"))
+		}
+		for _, id := range own {
+			if len(ids) < most && !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
 }
 
 // prompt is all that the last call followed on. An app may leave the earlier turns to the service, and send only what is new.
