@@ -126,14 +126,18 @@ type scoredTrace struct {
 	*results.Trial
 	Millis     *float64            `json:"ms"`
 	Scorecards []results.Scorecard `json:"scorecards,omitempty"`
+	Waiting    []string            `json:"waiting,omitempty"`
 }
 
 func newScoredTrace(t results.Trace) scoredTrace {
-	return scoredTrace{t.Trial, knownMillis(t.Trial), t.Scorecards()}
+	return scoredTrace{t.Trial, knownMillis(t.Trial), t.Scorecards(), t.Awaited()}
 }
 
 func addTrace(d *doc.Document, t scoredTrace) {
 	d.Add(doc.Title("Trace "+t.Episode), traceHead(t.Trial))
+	for _, name := range t.Waiting {
+		d.Add(doc.Warnings{"Not scored yet by " + name + ", which waits for its turn, its judge, or a server to run it."})
+	}
 	layout.AddScorecards(d, t.Scorecards)
 	gjson.ParseBytes(t.Inputs).ForEach(func(name, v gjson.Result) bool {
 		var indented bytes.Buffer
@@ -274,6 +278,10 @@ func addTraffic(d *doc.Document, t *Traffic) {
 		}
 		rows.Header, rows.Align = slices.Delete(rows.Header, run, run+1), rows.Align[:run]+rows.Align[run+1:]
 		d.Add(doc.Heading(name), timeline.Chart{Table: rows, Points: shown, Unit: t.Per})
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.AtCap)) {
+		d.Add(doc.Warnings{fmt.Sprintf("%s skipped %s at max_daily_cost, so its scores stand for the early part of those days. Lower its sample, or raise the cap.",
+			name, words.Plural(t.AtCap[name], "trace", "traces"))})
 	}
 	if t.Since != "" {
 		d.Add(doc.Lines{"Traces from before " + t.Since + " are left out of the charts (--since goes back)."})

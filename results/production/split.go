@@ -12,6 +12,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/match"
+	"github.com/exp/exp/results/words"
 )
 
 // A split gathers the numbers of each conversation, for a comparison of versions.
@@ -21,6 +22,8 @@ type split struct {
 	places        map[string]int // in versions, by each spelling met and by the folded one
 	operations    map[string]*operation
 	untagged      int
+	// loose counts the traces that have no conversation's id.
+	loose int
 }
 
 // A version is one value of the field that splits the traces.
@@ -35,6 +38,8 @@ type version struct {
 type operation struct {
 	measures      []liveMeasure
 	conversations map[uint64]*conversation
+	// grouped reports that some trace has a conversation's id.
+	grouped bool
 }
 
 // A liveMeasure is one figure of a trace. Each judge of a scorer has its own, so unlike scores are never subtracted.
@@ -74,8 +79,9 @@ type conversation struct {
 type cell struct {
 	sum float64
 	n   int32
-	// unanswered is how many of the n are of traces that gave no answer, and errors how often the scorer failed.
-	unanswered, errors int32
+	// unanswered is how many of the n are of traces that gave no answer, errors how often the scorer gave
+	// no score, and atCap how often that was for the daily cap.
+	unanswered, errors, atCap int32
 }
 
 func newSplit(by, dimension string) *split {
@@ -129,12 +135,14 @@ func (s *split) add(t results.Trace) (int, error) {
 	}
 	op := s.operations[t.Operation()]
 	if op == nil {
-		op = &operation{slices.Clone(fixedMeasures), map[uint64]*conversation{}}
+		op = &operation{measures: slices.Clone(fixedMeasures), conversations: map[uint64]*conversation{}}
 		s.operations[t.Operation()] = op
 	}
 	id := "trace " + t.Episode
 	if t.Conversation != "" {
-		id = "conversation " + t.Conversation
+		id, op.grouped = "conversation "+t.Conversation, true
+	} else {
+		s.loose++
 	}
 	hash := sha256.Sum256([]byte(id))
 	draw, at := binary.BigEndian.Uint64(hash[:]), t.Time.UnixNano()
@@ -152,7 +160,7 @@ func (s *split) add(t results.Trace) (int, error) {
 }
 
 func (s *split) versionOf(t *results.Trial) (int, error) {
-	const most = 1000
+	const most = 30
 	value, _ := fieldOf(t, s.by)
 	v, met := s.places[value]
 	if !met {
@@ -166,7 +174,7 @@ func (s *split) versionOf(t *results.Trial) (int, error) {
 		s.places[value], s.places[folded] = v, v
 	}
 	if len(s.versions) > most {
-		return -1, fmt.Errorf("%q has over %d values, so it names no versions", s.by, most)
+		return -1, fmt.Errorf("%q has over %d values, which is too many versions to compare; narrow them with --since or --where", s.by, most)
 	}
 	if t.Time.Before(s.versions[v].first) {
 		s.versions[v] = version{name: match.Value(value), first: t.Time}
@@ -214,7 +222,18 @@ func (op *operation) count(c *conversation, t results.Trace, dimension string) {
 				add(op.place(liveMeasure{d, s.Scorer, s.Fingerprint, servedModel(s)}), v)
 			}
 			if s.Error != "" { // which may name no model
-				c.cell(op.place(liveMeasure{d, s.Scorer, s.Fingerprint, ""})).errors++
+				into := c.cell(op.place(liveMeasure{d, s.Scorer, s.Fingerprint, ""}))
+				into.errors++
+				if s.Error == results.AtCap {
+					into.atCap++
+				}
+			}
+		}
+	}
+	for _, name := range t.Awaited() { // so that it is missed if it never scores
+		for _, s := range t.Archive.Manifest.Arms[0].Scorers {
+			if s.Name == name && dimension == "" {
+				op.place(liveMeasure{s.Lead(), name, s.Fingerprint, ""})
 			}
 		}
 	}
@@ -240,3 +259,13 @@ func (c *conversation) of(measure int) cell {
 	}
 	return c.cells[measure]
 }
+
+// unit is what a reader would call that which is counted.
+func (op *operation) unit() string {
+	if op.grouped {
+		return "conversation"
+	}
+	return "trace"
+}
+
+func (op *operation) units(n int) string { return words.Plural(n, op.unit(), op.unit()+"s") }

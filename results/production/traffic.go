@@ -25,6 +25,8 @@ type Traffic struct {
 	Since string `json:"since,omitempty"`
 	// Series have an operation as their Name and a measure as their Arm.
 	Series []timeline.Line `json:"series"`
+	// AtCap counts, by monitor, the traces that the daily cap left unscored.
+	AtCap map[string]int `json:"skipped_at_cap,omitempty"`
 	// Versions is set if the traces were split by a field.
 	*Versions
 
@@ -80,6 +82,8 @@ type bucket struct {
 	first     time.Time
 	counts    map[float64]int // NaN is kept apart, in missing
 	missing   int
+	// atCap is how many of the missing the daily cap ruled out.
+	atCap int
 }
 
 type series map[bucketKey]*bucket
@@ -95,7 +99,7 @@ func (s series) at(key bucketKey, d results.Dimension, first time.Time) *bucket 
 
 // ReadTraffic follows each operation's scores, block rate, latency and cost. What cannot be read is passed to skip.
 func ReadTraffic(root string, f TrafficFilter, skip func(error)) (*Traffic, error) {
-	t := &Traffic{Per: strings.ToLower(f.Per), Series: []timeline.Line{}, where: f.Where}
+	t := &Traffic{Per: strings.ToLower(f.Per), Series: []timeline.Line{}, AtCap: map[string]int{}, where: f.Where}
 	if !slices.Contains([]string{"", "hour", "day"}, t.Per) {
 		return nil, fmt.Errorf("a trend goes per hour or per day, not per %q", f.Per)
 	}
@@ -124,6 +128,11 @@ func ReadTraffic(root string, f TrafficFilter, skip func(error)) (*Traffic, erro
 		version, err := test.add(p.Trace)
 		if err != nil {
 			return nil, err
+		}
+		for _, s := range p.Scorings {
+			if s.Error == results.AtCap {
+				t.AtCap[s.Scorer]++
+			}
 		}
 		if t.Since == "" || results.LocalDay(p.Time) >= t.Since {
 			hour := tallyTrace(all, p.Trace, version, f.Dimension)
@@ -197,7 +206,7 @@ func TraceDimensions(archives []*results.Archive) []string {
 func tallyTrace(all map[seriesKey]series, t results.Trace, version int, dimension string) int64 {
 	at := t.Time.Local()
 	hour := at.Unix() - int64(at.Minute()*60+at.Second())
-	add := func(key seriesKey, b bucketKey, d results.Dimension, v float64) {
+	add := func(key seriesKey, b bucketKey, d results.Dimension, v float64) *bucket {
 		key.operation, key.version, b.start = t.Operation(), version, hour
 		if all[key] == nil {
 			all[key] = series{}
@@ -208,6 +217,7 @@ func tallyTrace(all map[seriesKey]series, t results.Trace, version int, dimensio
 		} else {
 			into.counts[v]++
 		}
+		return into
 	}
 	var judging []results.Call
 	for i := range t.Scorings {
@@ -216,7 +226,10 @@ func tallyTrace(all map[seriesKey]series, t results.Trace, version int, dimensio
 		if scorer := scorerOf(t.Archive, s); scorer != nil {
 			for _, d := range scorer.Dimensions {
 				if v := meanScore(s, d.Name); d.Name == cmp.Or(dimension, scorer.Lead().Name) && (s.Error != "" || !math.IsNaN(v)) {
-					add(seriesKey{scorer: s.Scorer, label: scoreLabel(s.Scorer, d.Name)}, bucketKey{0, s.Fingerprint, servedModel(s)}, d, math.Round(v*1e4)/1e4)
+					into := add(seriesKey{scorer: s.Scorer, label: scoreLabel(s.Scorer, d.Name)}, bucketKey{0, s.Fingerprint, servedModel(s)}, d, math.Round(v*1e4)/1e4)
+					if s.Error == results.AtCap {
+						into.atCap++
+					}
 				}
 			}
 		}
@@ -266,6 +279,7 @@ func (s series) regroup(per string) series {
 		key.start = start(key)
 		into := joined.at(bucketKey{key.start, key.fingerprint, cmp.Or(key.served, served[key])}, b.dimension, b.first)
 		into.missing += b.missing
+		into.atCap += b.atCap
 		for v, n := range b.counts {
 			into.counts[v] += n
 		}
@@ -308,7 +322,7 @@ func (s series) points(scorer, per string, traffic series) (points []timeline.Po
 			if len(values) == 1 {
 				why[key.start] = spell.Number(values[0]) + ", from one trace"
 			} else if scorer != "" {
-				why[key.start] = "the scorer failed on " + words.Plural(b.missing, "trace", "traces")
+				why[key.start] = whyUnscored(b.missing, b.atCap)
 			}
 			continue
 		}
@@ -330,4 +344,16 @@ func (s series) points(scorer, per string, traffic series) (points []timeline.Po
 		gaps = append(gaps, timeline.Gap{ID: start.Format(layout), Date: start, Why: why[unix]})
 	}
 	return points, gaps
+}
+
+// whyUnscored tells the traces that a scorer failed on from those that it skipped.
+func whyUnscored(unscored, atCap int) string {
+	var causes []string
+	if unscored > atCap {
+		causes = append(causes, "the scorer failed on "+words.Plural(unscored-atCap, "trace", "traces"))
+	}
+	if atCap > 0 {
+		causes = append(causes, "the daily cap skipped "+words.Plural(atCap, "trace", "traces"))
+	}
+	return strings.Join(causes, ", and ")
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -87,7 +86,7 @@ func (s *split) compare() *Versions {
 		}
 		slices.SortFunc(lists, func(x, y []*conversation) int { return s.order(x[0].version, y[0].version) })
 		if len(lists) == 1 {
-			v.warn("Every conversation of %s began with %s, so there is nothing to compare it with.", name, s.label(lists[0][0].version))
+			v.warn("Every %s of %s began with %s, so there is nothing to compare it with.", op.unit(), name, s.label(lists[0][0].version))
 		}
 		for i := 1; i < len(lists); i++ {
 			v.Comparisons = append(v.Comparisons, s.newComparison(name, controlOf(lists[i], lists[:i]), lists[i]))
@@ -96,6 +95,9 @@ func (s *split) compare() *Versions {
 	v.measure()
 	if mixed > 0 {
 		v.warn("%s saw more than one version. Each counts whole for the version that it began with, which understates a difference.", words.Plural(mixed, "conversation", "conversations"))
+	}
+	if s.loose > 0 && len(v.Comparisons) > 0 {
+		v.warn("Without a conversation's id, and so counted as independent: %s. If some belong to one chat or user, send its id, or the intervals are too narrow.", words.Plural(s.loose, "trace", "traces"))
 	}
 	if s.untagged > 0 {
 		v.warn("Left out for want of a %s: %s.", s.by, words.Plural(s.untagged, "trace", "traces"))
@@ -169,8 +171,11 @@ func (v *Versions) measure() {
 		for _, m := range shared[i] {
 			family[c.op.measures[m].isScore()]++
 		}
-		if len(unmatched) > 0 {
-			v.warn("Not compared between %s and %s of %s, since only one has values or different judges gave them: %s.", c.A.Version, c.B.Version, c.Operation, strings.Join(unmatched, ", "))
+		if c.A.Outside == c.A.Conversations || c.B.Outside == c.B.Conversations { // the verdict says that too few overlap
+			continue
+		}
+		for _, label := range unmatched {
+			v.warn("Not compared between %s and %s of %s, since %s: %s.", c.A.Version, c.B.Version, c.Operation, c.whyUnmatched(label), label)
 		}
 	}
 	alpha := map[bool]float64{true: 0.03, false: 0.02}
@@ -185,7 +190,7 @@ func (v *Versions) measure() {
 	}
 }
 
-// shared lists the measures that both versions have, the scores first, and names those that only one has.
+// shared lists the measures that both versions have, the scores first, and names those that one or both lack.
 func (c *comparison) shared() (measures []int, unmatched []string) {
 	var matched []string
 	failures := slices.ContainsFunc(c.conversations, func(x *conversation) bool { return x.unanswered > 0 })
@@ -197,7 +202,7 @@ func (c *comparison) shared() (measures []int, unmatched []string) {
 		case i == liveUnanswered && !failures:
 		case a && b:
 			measures, matched = append(measures, i), append(matched, scoreLabel(m.scorer, m.Name))
-		case a || b:
+		case a || b || m.isScore():
 			unmatched = append(unmatched, scoreLabel(m.scorer, m.Name))
 		}
 	}
@@ -210,6 +215,34 @@ func (c *comparison) shared() (measures []int, unmatched []string) {
 	})
 	unmatched = slices.DeleteFunc(unmatched, func(name string) bool { return slices.Contains(matched, name) })
 	return measures, slices.Compact(slices.Sorted(slices.Values(unmatched)))
+}
+
+// whyUnmatched says why the versions share no measure with a label.
+func (c *comparison) whyUnmatched(label string) string {
+	has := map[bool]bool{} // by whether it is the control
+	var unscored, atCap int
+	for i, m := range c.op.measures {
+		if scoreLabel(m.scorer, m.Name) != label {
+			continue
+		}
+		for _, x := range c.conversations {
+			has[x.version == c.control] = has[x.version == c.control] || x.of(i).n > 0
+			unscored, atCap = unscored+int(x.of(i).errors), atCap+int(x.of(i).atCap)
+		}
+	}
+	why := "neither has a value in the time compared"
+	switch {
+	case has[true] && has[false]:
+		return "different judges gave them"
+	case has[true]:
+		why = c.B.Version + " has no value in the time compared"
+	case has[false]:
+		why = c.A.Version + " has no value in the time compared"
+	}
+	if unscored > 0 {
+		why += " (" + whyUnscored(unscored, atCap) + ")"
+	}
+	return why
 }
 
 // add compares the versions on one measure.

@@ -34,17 +34,17 @@ func (c *comparison) notes() doc.Lines {
 	var notes doc.Lines
 	if c.SideBySide {
 		notes = append(notes, fmt.Sprintf("Side by side %s: %s of %s and %s of %s. The intervals hold all at once, however often you look.", span(c.From, c.To),
-			words.Plural(c.A.Conversations-c.A.Outside, "conversation", "conversations"), c.A.Version, words.Count(c.B.Conversations-c.B.Outside), c.B.Version))
+			c.op.units(c.A.Conversations-c.A.Outside), c.A.Version, words.Count(c.B.Conversations-c.B.Outside), c.B.Version))
 	}
 	for _, s := range []side{c.A, c.B} {
 		if !c.SideBySide {
-			notes = append(notes, fmt.Sprintf("%s ran %s: %s.", s.Version, span(s.First, s.Last), words.Plural(s.Conversations, "conversation", "conversations")))
+			notes = append(notes, fmt.Sprintf("%s ran %s: %s.", s.Version, span(s.First, s.Last), c.op.units(s.Conversations)))
 		} else if s.Outside > 5 { // a few always come before the other version's first, or after its last
-			notes = append(notes, fmt.Sprintf("Left out: %s of %s that did not run side by side with the other version.", words.Plural(s.Outside, "conversation", "conversations"), s.Version))
+			notes = append(notes, fmt.Sprintf("Left out: %s of %s that did not run side by side with the other version.", c.op.units(s.Outside), s.Version))
 		}
 	}
 	if len(c.Waiting) > 0 {
-		notes = append(notes, "Too few conversations so far for "+strings.Join(c.Waiting, ", ")+".")
+		notes = append(notes, "Too few "+c.op.unit()+"s so far for "+strings.Join(c.Waiting, ", ")+".")
 	}
 	return notes
 }
@@ -69,7 +69,7 @@ func (m *liveDelta) change(v float64) string {
 func (m *liveDelta) interval() string { return m.change(m.Low) + " to " + m.change(m.High) }
 
 func (c *comparison) table() doc.Table {
-	t := doc.Table{Align: "lrrrlrl", Header: []string{"measure", c.A.Version, c.B.Version, "delta", "95% interval", "conversations", "verdict"}}
+	t := doc.Table{Align: "lrrrlrl", Header: []string{"measure", c.A.Version, c.B.Version, "delta", "95% interval", c.op.unit() + "s", "verdict"}}
 	for _, m := range c.Measures {
 		row := doc.Cells(c.label(m), spell.Value(m.Scale, m.A), spell.Value(m.Scale, m.B), m.change(m.Delta.Delta), m.interval(), words.Count(m.N), string(m.Verdict))
 		row[len(row)-1].Tone = spell.ToneOf(m.Verdict)
@@ -84,7 +84,7 @@ func (c *comparison) verdict() doc.Lead {
 	if !c.SideBySide {
 		return doc.Lead{Tone: doc.Strong, Value: fmt.Sprintf("Inconclusive: %s and %s did not run side by side, so time may explain any difference. Serve both at once, to conversations chosen at random.", a, b)}
 	} else if len(c.Measures) == 0 {
-		return doc.Lead{Tone: doc.Strong, Value: fmt.Sprintf("Inconclusive: too few conversations of %s and %s have run side by side.", a, b)}
+		return doc.Lead{Tone: doc.Strong, Value: fmt.Sprintf("Inconclusive: too few %ss of %s and %s have run side by side.", c.op.unit(), a, b)}
 	}
 	on := map[results.Verdict][]string{}
 	var withheld []string
@@ -111,8 +111,8 @@ func (c *comparison) verdict() doc.Lead {
 	}
 	if m := c.Measures[0]; m.Power != nil {
 		size := func(v float64) string { return strings.TrimPrefix(m.change(v), "+") }
-		lead.Value += fmt.Sprintf(" On %s, this could have seen a difference of %s; %s conversations in all would settle one of %s.",
-			c.label(m), size(m.Power.Detectable), spell.About(m.Power.Episodes), size(m.Power.Effect))
+		lead.Value += fmt.Sprintf(" On %s, this could have seen a difference of %s; %s %ss in all would settle one of %s.",
+			c.label(m), size(m.Power.Detectable), spell.About(m.Power.Episodes), c.op.unit(), size(m.Power.Effect))
 	}
 	return lead
 }

@@ -98,6 +98,16 @@ func TestVerdictsBetweenVersions(t *testing.T) {
 				t.Scorings = nil
 			}
 		}, []string{"v2 is better than v1 on quality.overall."}},
+		"the judge fails on all": {func(_ int, t *results.Trial) {
+			t.Scorings[0].Scores, t.Scorings[0].Error = nil, "unreadable"
+		}, []string{"neither has a value in the time compared (the scorer failed on 1,"}},
+		"the cap skips one version": {func(_ int, t *results.Trial) {
+			if gain(t, 0) {
+				t.Scorings[0].Scores, t.Scorings[0].Error = nil, results.AtCap
+			}
+		}, []string{"v2 has no value in the time compared (the daily cap skipped 5", "traces at max_daily_cost"}},
+		"nothing is scored yet": {func(_ int, t *results.Trial) { t.Scorings, t.Monitors = nil, []string{quality.Name} },
+			[]string{"neither has a value in the time compared: quality.overall.", "counted as independent: 1,200 traces", "traces of v1"}},
 		"another judge": {func(_ int, t *results.Trial) {
 			if gain(t, 1) {
 				t.Scorings[0].Calls = []results.Call{{Served: "kinder"}}
@@ -119,6 +129,22 @@ func TestVerdictsBetweenVersions(t *testing.T) {
 				t.Errorf("%s: it lacks %q:\n%s", name, want, text[strings.LastIndex(text, "cost (USD per 1,000 traces) ("):])
 			}
 		}
+	}
+}
+
+func TestTooFewOrTooManyVersions(t *testing.T) {
+	root := t.TempDir()
+	var traces []*results.Trial
+	for i := range 31 {
+		traces = append(traces, tagged(fmt.Sprint(i), fmt.Sprint("v", 1+i%2), day0.Add(time.Duration(i)*time.Minute), 3))
+	}
+	traces[2].Conversation, traces[0].Conversation = "A", "A"
+	store(t, root, []results.Scorer{quality}, traces...)
+	if _, text := trend(t, root, TrafficFilter{By: "version", Where: []string{"id=0", "id=1", "id=2", "id=4"}}); strings.Contains(text, "Not compared") || !strings.Contains(text, "too few conversations") {
+		t.Error(text)
+	}
+	if _, err := ReadTraffic(root, TrafficFilter{By: "id"}, nil); err == nil || !strings.Contains(err.Error(), "over 30 values") {
+		t.Error(err)
 	}
 }
 
