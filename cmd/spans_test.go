@@ -81,6 +81,11 @@ func TestARequestOutlivesAKillAndBecomesACaseForANewPrompt(t *testing.T) {
 	}
 	run(0, "Added 3 cases", "extract", "--traces", "--bad", "--operation", "chat", "--cases", "--out", "cases.jsonl")
 	run(1, "tries", "test", "cases.jsonl", "--output", "production_output")
+	if warnings := w.report("show", "latest").Get("warnings").Raw; !strings.Contains(warnings, "Not tested: 1 case needs an input") {
+		t.Errorf("got %s", warnings)
+	}
+	marked, _ := os.ReadFile(filepath.Join(w.dir, "cases.jsonl")) // the next run fails without it
+	w.write("cases.jsonl", strings.Replace(string(marked), `"needs_input":true,`, "", 1))
 	w.write("new.md", "NEW PROMPT")
 	w.write("wrap.md", "Answer: {{input}}")
 	run(0, "", "test", "cases.jsonl", "--system", "new.md", "--model", "openai:gpt-4.1-mini")
@@ -90,7 +95,7 @@ func TestARequestOutlivesAKillAndBecomesACaseForANewPrompt(t *testing.T) {
 			t.Errorf("%s is not among %q", want, sent)
 		}
 	}
-	if cases, _ := os.ReadFile(filepath.Join(w.dir, "cases.jsonl")); strings.Contains(string(cases), "OLD PROMPT") {
+	if cases, _ := os.ReadFile(filepath.Join(w.dir, "cases.jsonl")); strings.Contains(string(cases), "OLD PROMPT") || strings.Contains(string(cases), `"given"`) {
 		t.Errorf("got %s", cases)
 	}
 	run(0, "marked needs_input: 1", "extract", "--traces", "--bad", "--operation", "masked", "--cases", "--out", "masked.jsonl")

@@ -75,6 +75,7 @@ func (j *job) describe() results.Manifest {
 	for role, model := range j.models {
 		m.Models[role] = results.Model(model)
 	}
+	m.Notices = append(m.Notices, j.plan.Notices...)
 	if j.offline {
 		m.Notices = append(m.Notices, offlineNotice)
 	}

@@ -30,6 +30,8 @@ type Plan struct {
 	Kind results.Kind
 	// Lacks, if set, says what is missing on this machine. Like a missing key, it stops any run but a dry one.
 	Lacks error
+	// Notices go into every report of the run.
+	Notices []string
 	// Seed, if set, fills a new archive before its first trial.
 	Seed func(*results.Archive) error
 

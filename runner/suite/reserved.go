@@ -16,9 +16,11 @@ import (
 // NeedsInput is the field that marks a dataset's case as unfit to run until a person has written its input.
 const NeedsInput = "needs_input"
 
+// MendInput says what to do about that mark.
+const MendInput = "Write made-up text into the case for what its trace lacks (exp traces ID shows where), and delete " + NeedsInput
+
 // withInputs leaves out the cases that are marked as needing an input, which would pass without testing anything.
-func withInputs(cases []golden.Case, notice func(string), problems *golden.Problems) []golden.Case {
-	const mend = "Put made-up values in place of the masks, and delete " + NeedsInput
+func withInputs(cases []golden.Case, problems *golden.Problems) (_ []golden.Case, notices []string) {
 	var marked []string
 	cases = slices.DeleteFunc(cases, func(c golden.Case) bool {
 		needs := gjson.Parse(string(c.Get(NeedsInput))).Bool()
@@ -28,11 +30,11 @@ func withInputs(cases []golden.Case, notice func(string), problems *golden.Probl
 		return needs
 	})
 	if marked != nil && len(cases) == 0 {
-		problems.Add(marked[0], "every case needs an input, since its trace was masked. %s", mend)
+		problems.Add(marked[0], "every case needs an input. %s", MendInput)
 	} else if marked != nil {
-		notice(fmt.Sprintf("Not tested: %s an input, since the trace was masked (%.200s). %s.", words.Plural(len(marked), "case needs", "cases need"), strings.Join(marked, ", "), mend))
+		notices = append(notices, fmt.Sprintf("Not tested: %s an input (%.200s). %s.", words.Plural(len(marked), "case needs", "cases need"), strings.Join(marked, ", "), MendInput))
 	}
-	return cases
+	return cases, notices
 }
 
 // storedAnswers are the fields that may be taken for an output to test.

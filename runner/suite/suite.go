@@ -39,7 +39,8 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	suite.Cases = withInputs(suite.Cases, s.Options.Session.Notice, problems)
+	var untested []string
+	suite.Cases, untested = withInputs(suite.Cases, problems)
 	// A stored conversation would be held against its own last answer.
 	if slices.ContainsFunc(suite.Targets, func(t golden.Target) bool {
 		return len(suite.Cases) > 0 && chat.Parse(string(suite.Cases[0].Get(t.Output))) != nil
@@ -63,7 +64,8 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 	}
 	checks.episodes = nil // the set has its own copy
 	p := &runner.Plan{Phases: []runner.Phase{{Arms: arms}}, Contrasts: runner.Against(arms), Questions: results.Questions{Cases: true}, Gates: suite.Gates, Lacks: suite.Lacks}
-	for _, notice := range suite.Notices {
+	p.Notices = untested
+	for _, notice := range slices.Concat(suite.Notices, untested) { // a dry run has no report
 		s.Options.Session.Notice(notice)
 	}
 	p.Questions.Control = len(arms) == 2 && !suite.Peers // a before and an after

@@ -62,7 +62,7 @@ func (x *Writer) goldenCase(e dataset.Episode, p production.Pick) (dataset.Episo
 		content = append(content, "messages")
 	}
 	e, _ = withInputs(e, p.Inputs, inCase, used...)
-	if isMasked(e) { // the fault may well have come from what is missing
+	if isIncomplete(p.Trial) { // the fault may well have come from what is missing
 		e = e.With(suite.NeedsInput, json.RawMessage("true"))
 	}
 	return e.With("assert", encode(checks)).With("production_output", encode(outputOf(p.Trial))), content

@@ -81,7 +81,7 @@ func (x *Writer) Summary() string {
 		text += fmt.Sprintf(". No output in %d: a run that reads it needs --where trace.answered=true", x.unanswered)
 	}
 	if x.masked > 0 {
-		text += fmt.Sprintf(". Masked, and so marked %s: %d. Put made-up values in place of the masks, and delete the marks", suite.NeedsInput, x.masked)
+		text += fmt.Sprintf(". Masked or with an attachment, and so marked %s: %d. %s", suite.NeedsInput, x.masked, suite.MendInput)
 	}
 	if len(x.operations) > 1 {
 		text += ". They mix the operations " + strings.Join(x.operations, ", ") + ", whose fields may differ: pick one with --operation"

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
 )
 
@@ -13,6 +14,21 @@ func TestARequestsArgumentNeverBecomesACheck(t *testing.T) {
 	for _, field := range e.Fields() {
 		if !strings.HasPrefix(field, "arg_") {
 			t.Errorf("it kept the name %q", field)
+		}
+	}
+}
+
+func TestATraceIsIncompleteWhereverItsModelWasGivenMore(t *testing.T) {
+	answer := results.Message{Role: "assistant", Content: "Call [masked]."}
+	for name, trace := range map[string]results.Trial{
+		"the system prompt": {Inputs: []byte(`{"input":"Who?","system":"Tel: [masked]"}`)},
+		"a tool's result":   {Transcript: []results.Message{{Role: "tool", Content: "[masked]"}, answer}},
+		"an image":          {Inputs: []byte(`{"input":"This? [attachment]"}`)},
+		"a number":          {Inputs: []byte(`{"card":null}`), Guardrails: []results.Intervention{{On: "input", Action: results.Mask}}},
+		"":                  {Inputs: []byte(`{"input":"Who?"}`), Transcript: []results.Message{{Role: "tool", Content: "Nobody."}, answer}},
+	} {
+		if trace.Output = answer.Content; isIncomplete(&trace) != (name != "") {
+			t.Errorf("wrong for %q", name)
 		}
 	}
 }

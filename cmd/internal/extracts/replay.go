@@ -45,7 +45,7 @@ func withChat(e dataset.Episode, history []gjson.Result, last gjson.Result) data
 	list := func(items ...gjson.Result) json.RawMessage {
 		var raws []string
 		for _, item := range items {
-			raws = append(raws, item.Raw)
+			raws = append(raws, strings.Replace(item.Raw, `,"given":false,"bare":false`, "", 1)) // which older traces have
 		}
 		return json.RawMessage("[" + strings.Join(raws, ",") + "]")
 	}
@@ -60,8 +60,16 @@ func withChat(e dataset.Episode, history []gjson.Result, last gjson.Result) data
 	return e.With("messages", list(history...)).With("turns", list(text))
 }
 
-// isMasked reports whether a case lacks some of what the user sent.
-func isMasked(e dataset.Episode) bool {
-	text := string(e.JSON())
-	return slices.ContainsFunc([]string{"[masked]", "[redacted]", "[withheld]"}, func(mark string) bool { return strings.Contains(text, mark) })
+// isIncomplete reports whether a trace lacks some of what its model was given: in the arguments, the system prompt or a tool's result.
+func isIncomplete(t *results.Trial) bool {
+	given := string(t.Inputs)
+	for i, m := range t.Transcript {
+		if i < len(t.Transcript)-1 || t.Output == "" { // the last is the answer
+			given += m.Content + string(m.ToolCalls)
+		}
+	}
+	marks := []string{"[masked]", "[redacted]", "[withheld]", results.Attachment}
+	// A masked number leaves only a null.
+	maskedInput := func(did results.Intervention) bool { return did.On == "input" && did.Action == results.Mask }
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(given, mark) }) || slices.ContainsFunc(t.Guardrails, maskedInput)
 }
