@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	_ "github.com/exp/exp/experiments" // the built-in experiments
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/runner/postgres"
 )
@@ -83,6 +84,7 @@ func newApp() *cli.App {
 	app := &cli.App{
 		Name:     "exp",
 		Usage:    "find out whether a change to an LLM pipeline made its output better",
+		Version:  results.Version(),
 		Commands: commands(),
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
@@ -96,6 +98,7 @@ func newApp() *cli.App {
 	}
 	harden(app.Commands)
 	cli.FlagStringer = flagHelp
+	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
 	return app
 }
 

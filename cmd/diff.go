@@ -1,9 +1,11 @@
 package cmd
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -69,7 +71,7 @@ func diffOptions(c *cli.Context, before, after *results.Archive) (results.DiffOp
 
 // storedGroups applies --where and --by to a run's copy of its episodes, so any field will do.
 func storedGroups(a *results.Archive, o results.DiffOptions) (map[string]map[string]string, error) {
-	data, err := dataset.Open(a.Path(results.EpisodesFile))
+	data, err := storedEpisodes(a, o)
 	if err == nil {
 		data, err = data.Where(o.Where)
 	}
@@ -94,4 +96,34 @@ func storedGroups(a *results.Archive, o results.DiffOptions) (map[string]map[str
 		}
 	}
 	return groups, nil
+}
+
+// storedEpisodes has, from a run's small files, only the fields that the run was broken down by.
+func storedEpisodes(a *results.Archive, o results.DiffOptions) (*dataset.Set, error) {
+	if !a.Small() || a.Has(results.EpisodesFile) {
+		return dataset.Open(a.Path(results.EpisodesFile))
+	}
+	by := a.Manifest.By
+	if len(o.Where) > 0 || slices.ContainsFunc(o.By, func(field string) bool { return !slices.Contains(by, field) }) {
+		return nil, fmt.Errorf("--where, or --by a field that the run was not broken down by: %w", a.NeedTexts())
+	}
+	tally, err := a.Tally()
+	if err != nil {
+		return nil, err
+	}
+	var arms []string
+	for _, arm := range a.Manifest.Arms {
+		arms = append(arms, arm.Name)
+	}
+	var lines bytes.Buffer
+	for _, id := range tally.EpisodeIDs(arms) {
+		record := map[string]string{"id": id}
+		for _, field := range by {
+			record[field] = tally.GroupOf(id, field)
+		}
+		if err := results.NewEncoder(&lines).Encode(record); err != nil {
+			return nil, err
+		}
+	}
+	return dataset.Read(results.FiguresFile, &lines)
 }

@@ -21,10 +21,16 @@ var errRemoteConcurrency = errors.New("--concurrency does not reach the workers 
 func runCommand() *cli.Command {
 	run := &cli.Command{
 		Name: "run", Usage: "run an experiment; with no name, list them", ArgsUsage: "[NAME] [flags]",
-		Description: "Flags go after the experiment's name: see exp run NAME --help.",
+		Description: "Flags go after the experiment's name. For an experiment's own, see exp run NAME --help.",
 		Flags:       shared("format"),
 		Action:      listExperiments,
 	}
+	// They are shown but not taken, since they belong after the name.
+	var help strings.Builder
+	for _, f := range experimentFlags() {
+		fmt.Fprintf(&help, "   %s\n", flagHelp(f))
+	}
+	run.CustomHelpTemplate = fmt.Sprintf("%s\nFLAGS OF EVERY EXPERIMENT:\n{{%q}}", cli.SubcommandHelpTemplate, help.String())
 	for _, spec := range runner.Experiments() {
 		run.Subcommands = append(run.Subcommands, experimentCommand(spec))
 	}

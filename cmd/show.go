@@ -60,7 +60,7 @@ func showScores(c *cli.Context, archive *results.Archive) error {
 	if err != nil {
 		return err
 	}
-	if tally.Report().Status != results.Complete {
+	if r, err := archive.Report(); err != nil || r.Status != results.Complete {
 		fmt.Fprintln(os.Stderr, "exp: the journal lacks some of the run's trials, so the table does too")
 	}
 	return tally.WriteScores(os.Stdout)

@@ -2,6 +2,7 @@ package results
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,14 +10,20 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/exp/exp/results/internal/figures"
+	"github.com/exp/exp/results/internal/jsonl"
+	"github.com/exp/exp/results/internal/portable"
 )
 
 // The files of an archive.
@@ -28,7 +35,13 @@ const (
 	SummaryFile  = "summary.json"
 	MarkdownFile = "report.md"
 	originFile   = "origin.json"
+	// FiguresFile is the journal without its texts, and hashesFile the episodes without theirs.
+	FiguresFile = "figures.jsonl"
+	hashesFile  = "hashes.jsonl"
 )
+
+// SmallFiles are enough to list, show and compare a run that has ended.
+var SmallFiles = []string{ManifestFile, originFile, SummaryFile, ScoresFile, FiguresFile, hashesFile}
 
 // An Archive is the folder of one run.
 type Archive struct {
@@ -47,7 +60,7 @@ func (a *Archive) Source() *Manifest { return cmp.Or(a.Origin, &a.Manifest) }
 // Create makes a folder under root that no other run has, and gives the
 // manifest its ID. It is not an archive until [Archive.SaveManifest].
 func Create(root string, m Manifest) (*Archive, error) {
-	m.Format = Format
+	m.Format, m.Version = Format, Version()
 	day := m.Started.Format("2006-01-02")
 	if err := os.MkdirAll(filepath.Join(root, day), 0o777); err != nil {
 		return nil, err
@@ -122,32 +135,179 @@ func (a *Archive) Has(file string) bool {
 // Without a summary, one that is there may be that of an earlier attempt.
 func (a *Archive) Lacks(file string) bool { return !a.Has(file) || !a.Has(SummaryFile) }
 
+// Small reports that the run has ended and that its journal was left behind, as in a clone.
+func (a *Archive) Small() bool {
+	_, err := os.Stat(a.Path(JournalFile))
+	return errors.Is(err, fs.ErrNotExist) && a.Has(SummaryFile)
+}
+
+// NeedTexts is an error for an archive that is [Archive.Small].
+func (a *Archive) NeedTexts() error {
+	if !a.Small() {
+		return nil
+	}
+	return fmt.Errorf("only the small files of %s are here, and this needs its texts: copy %s and %s from where it ran", a.Manifest.ID, JournalFile, EpisodesFile)
+}
+
+// HidePaths keeps the project's folder and the user's home out of the small files that are yet to be written.
+func (a *Archive) HidePaths(project string) error { return portable.Note(a.Dir, project) }
+
+func saveJSON[T any](a *Archive, file string, v T) error {
+	return a.WriteFile(file, func(w io.Writer) error {
+		var text bytes.Buffer
+		if err := WriteJSON(&text, v); err != nil {
+			return err
+		}
+		_, err := w.Write(portable.Shorten(a.Dir, text.Bytes()))
+		return err
+	})
+}
+
 // SaveManifest writes the manifest as it now stands.
 func (a *Archive) SaveManifest() error {
-	return a.WriteFile(ManifestFile, func(w io.Writer) error { return WriteJSON(w, a.Manifest) })
+	return saveJSON(a, ManifestFile, a.Manifest)
 }
 
 // SaveOrigin records that the run judges again the outputs of the one that m describes.
 func (a *Archive) SaveOrigin(m *Manifest) error {
 	a.Origin = m
-	return a.WriteFile(originFile, func(w io.Writer) error { return WriteJSON(w, m) })
+	return saveJSON(a, originFile, m)
 }
 
 // SaveResults writes the scores and the summary, which follow from the journal.
 // The summary marks the run as ended, so it is written only after the scores.
 func (a *Archive) SaveResults(t *Tally, r *Report) error {
-	if err := a.WriteFile(ScoresFile, t.WriteScores); err != nil {
+	if err := a.SaveFigures(t); err != nil {
 		return err
 	}
-	if err := a.WriteFile(SummaryFile, func(w io.Writer) error { return WriteJSON(w, r) }); err != nil {
+	if err := saveJSON(a, SummaryFile, r); err != nil {
 		return err
 	}
 	return a.saveExcerpt(r)
 }
 
+// SaveFigures writes the small files that hold each trial's numbers.
+func (a *Archive) SaveFigures(t *Tally) error {
+	return cmp.Or(a.WriteFile(ScoresFile, t.WriteScores), a.WriteFile(hashesFile, a.writeHashes), a.WriteFile(FiguresFile, t.writeFigures))
+}
+
+func (t *Tally) writeFigures(w io.Writer) error {
+	enc := NewEncoder(w)
+	for _, arm := range t.Manifest.Arms {
+		for _, e := range t.arms[arm.Name].byEpisode() {
+			for _, r := range e.rows {
+				f := figures.Trial{
+					Episode: r.Episode, Arm: r.Arm, Repeat: r.Repeat, Groups: t.groups[e.id],
+					Failed: r.failure != "", Unfinished: r.unfinished != "", Outage: r.outage, Redrawn: r.redrawn, Rejected: r.rejected,
+					Unscored: len(r.unscored), Errored: r.errored, Partial: r.partial, Exempt: r.exempt, Position: r.position,
+					Quotes: r.quotes, NotFound: r.notFound, Millis: r.millis, Length: r.length, Output: r.output, Requests: r.requests,
+				}
+				f.SetValues(r.values)
+				if err := enc.Encode(f); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// causeLeftOut stands for a message, which may quote an episode.
+const causeLeftOut = "see " + JournalFile
+
+// addSmall fills a tally from the small files. It has no costs or served models: the summary does.
+func (a *Archive) addSmall(t *Tally) error {
+	ended, err := a.summary()
+	if err != nil {
+		return err
+	}
+	file := FiguresFile
+	switch {
+	case a.Has(FiguresFile):
+		err = a.addFigures(t)
+	case a.Has(ScoresFile) && scoresTellAll(ended):
+		file, err = ScoresFile, a.addScores(t)
+		ended.Arms = slices.DeleteFunc(ended.Arms, func(arm ArmSummary) bool { return arm.Phase != "" }) // the table leaves them out
+	default:
+		return fmt.Errorf("%s has neither %s nor %s; where its archive is whole, this writes the second: exp resume %[1]s", a.Manifest.ID, JournalFile, FiguresFile)
+	}
+	if err == nil && t.lostSince(ended) != "" {
+		return fmt.Errorf("%s is damaged: it lacks trials that the run finished", a.Path(file))
+	}
+	return err
+}
+
+func (a *Archive) addFigures(t *Tally) error {
+	_, err := jsonl.Each(a.Path(FiguresFile), func(line []byte, _ jsonl.Span) error {
+		var f figures.Trial
+		if err := jsonv2.Unmarshal(line, &f); err != nil {
+			return fmt.Errorf("the line is damaged: %w", err)
+		}
+		arm := t.arms[cmp.Or(a.renamed[f.Arm], f.Arm)]
+		if arm == nil || !f.Fits(len(arm.columns)) {
+			return errors.New("the line is damaged: it fits no arm of the run")
+		}
+		r := &row{
+			Key: Key{f.Episode, arm.Name, f.Repeat}, values: f.Values(),
+			quotes: f.Quotes, notFound: f.NotFound, millis: f.Millis, length: f.Length, output: f.Output, requests: f.Requests,
+			remarks: &remarks{outage: f.Outage, redrawn: f.Redrawn, rejected: f.Rejected, errored: f.Errored, partial: f.Partial, exempt: f.Exempt, position: f.Position},
+		}
+		if f.Failed {
+			r.failure = causeLeftOut
+		}
+		if f.Unfinished {
+			r.unfinished = causeLeftOut
+		}
+		for range f.Unscored {
+			r.unscored = append(r.unscored, causeLeftOut)
+		}
+		if f.Groups != nil {
+			t.groups[f.Episode] = f.Groups
+		}
+		r.shrink()
+		arm.rows[r.Key] = r
+		return nil
+	})
+	return err
+}
+
+// scoresTellAll reports that the score table is as good as the journal. It cannot tell
+// a score that is missing from one that does not apply.
+func scoresTellAll(r *Report) bool {
+	return r.Status == Complete && !slices.ContainsFunc(r.Arms, func(arm ArmSummary) bool {
+		return arm.Phase == "" && (arm.Unscored > 0 || len(arm.ScoringErrors) > 0 || r.Questions.Cases && arm.Failed > 0)
+	})
+}
+
+func (a *Archive) addScores(t *Tally) error {
+	return figures.EachScore(a.Path(ScoresFile), len(a.Manifest.By), func(s figures.Score) (err error) {
+		arm := t.arms[cmp.Or(a.renamed[s.Arm], s.Arm)]
+		if arm == nil || arm.column(s.Dimension) < 0 {
+			return fmt.Errorf("the run has no %s in the arm %s", s.Dimension, s.Arm)
+		}
+		k := Key{s.Episode, arm.Name, s.Repeat}
+		if arm.rows[k] == nil {
+			arm.rows[k] = &row{Key: k, remarks: &noRemarks, values: slices.Repeat([]float64{math.NaN()}, len(arm.columns))}
+		}
+		t.groups[s.Episode] = map[string]string{}
+		for i, field := range a.Manifest.By {
+			t.groups[s.Episode][field] = s.Groups[i]
+		}
+		if s.Value == FailedScore {
+			arm.rows[k].remarks = &remarks{failure: causeLeftOut}
+			return nil
+		}
+		arm.rows[k].values[arm.column(s.Dimension)], err = strconv.ParseFloat(s.Value, 64)
+		return err
+	})
+}
+
 // Report returns the report that the run ended with or, if it has not ended or
 // its journal has lost trials since, one made from the journal.
 func (a *Archive) Report() (*Report, error) {
+	if a.Small() {
+		return a.summary()
+	}
 	var e excerpt
 	if ReadJSON(a.Path(excerptFile), &e) == nil && a.journalHasSize(e.JournalSize) && a.journalIsOlder() {
 		if r, err := a.summary(); err == nil {
@@ -180,7 +340,7 @@ func (a *Archive) Snapshot() (*Tally, *Report, error) {
 		return nil, nil, err
 	}
 	lost := t.lostSince(ended)
-	if ended != nil && lost == "" {
+	if ended != nil && (lost == "" || a.Small()) {
 		return t, ended, nil
 	}
 	r := a.locate(t.Report())
@@ -236,7 +396,7 @@ func damage(id, lost string) error {
 // checkWhole is [Report.Damage] for a tally that is at hand.
 func (a *Archive) checkWhole(t *Tally) error {
 	ended, _ := a.summary() // without one, nothing is known to be lost
-	if lost := t.lostSince(ended); lost != "" && ended.Status == Complete {
+	if lost := t.lostSince(ended); lost != "" && ended.Status == Complete && !a.Small() {
 		return damage(a.Manifest.ID, lost)
 	}
 	return nil
@@ -322,10 +482,11 @@ func ReadJSON[T any](path string, v *T, options ...jsonv2.Options) error {
 	if err != nil {
 		return err
 	}
-	switch version := gjson.GetBytes(data, "format").Int(); {
-	case version > Format:
-		return fmt.Errorf("%s has format %d, and this exp reads up to %d: upgrade exp", path, version, Format)
-	case version < 1:
+	data = portable.Restore(filepath.Dir(path), data)
+	switch format := gjson.GetBytes(data, "format").Int(); {
+	case format > Format:
+		return fmt.Errorf("%s has format %d, and this exp reads up to %d: upgrade exp", path, format, Format)
+	case format < 1:
 		return fmt.Errorf("%s is damaged: it has no format version", path)
 	}
 	// Without these checks, which encoding/json does not make either, a long listing is quicker.
@@ -389,7 +550,7 @@ func (a *Archive) Excerpt(dimension string) (*Report, error) {
 	summary, err := os.Stat(a.Path(SummaryFile))
 	current := err == nil && ReadJSON(a.Path(excerptFile), &e, only) == nil && e.SummarySize == summary.Size()
 	// A copy of an archive has new times, so the size decides where it is known.
-	whole := err == nil && (a.journalHasSize(e.JournalSize) || e.JournalSize == 0 && a.journalIsOlder())
+	whole := err == nil && (a.journalHasSize(e.JournalSize) || e.JournalSize == 0 && a.journalIsOlder() || a.Small())
 	switch {
 	case whole && current:
 		return a.locate(&e.Report), nil

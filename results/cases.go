@@ -219,7 +219,7 @@ func titleOf(record gjson.Result) (title string) {
 // Cases lists every case of a suite for every target, explained.
 func (a *Archive) Cases() ([]CaseResult, error) {
 	t, err := a.Tally()
-	if err != nil {
+	if err = cmp.Or(a.NeedTexts(), err); err != nil {
 		return nil, err
 	}
 	var ids []string
@@ -243,6 +243,9 @@ func (a *Archive) Cases() ([]CaseResult, error) {
 func (a *Archive) Explain(cases []CaseResult) error {
 	if len(cases) == 0 {
 		return nil
+	}
+	if a.Small() {
+		return a.explainFromSummary(cases)
 	}
 	about, wanted, reasons := map[string]string{}, map[string]bool{}, map[Key][]string{}
 	for _, c := range cases {
@@ -275,6 +278,22 @@ func (a *Archive) Explain(cases []CaseResult) error {
 				}
 			}
 		}
+	}
+	return nil
+}
+
+func (a *Archive) explainFromSummary(cases []CaseResult) error {
+	r, err := a.summary()
+	if err != nil || r.Cases == nil {
+		return err
+	}
+	failed := map[Key]CaseResult{}
+	for _, c := range r.Cases.Failures {
+		failed[Key{Episode: c.Episode, Arm: c.Arm}] = c
+	}
+	for i, c := range cases {
+		was := failed[Key{Episode: c.Episode, Arm: c.Arm}]
+		cases[i].About, cases[i].Reasons = was.About, was.Reasons
 	}
 	return nil
 }

@@ -86,6 +86,17 @@ type run struct {
 	report *Report
 }
 
+func newRun(a *Archive, t *Tally) run {
+	r := t.Report()
+	if !a.Small() {
+		return run{a, t, r}
+	}
+	if ended, err := a.summary(); err == nil { // as it was, to make the tally
+		r.Status, r.Usage, r.Models = ended.Status, ended.Usage, ended.Models
+	}
+	return run{a, t, r}
+}
+
 // Diff compares two archives. It refuses runs that share no arm, that different
 // judges scored, or that --below selected from different episodes.
 func Diff(before, after *Archive) (*Difference, error) { return DiffOptions{}.Diff(before, after) }
@@ -171,14 +182,13 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 	}
 	before = before.namedAs(after)
 	baseline := NewTally(&before.Manifest)
-	baseline.seed = t.seed // so that equal texts have equal hashes
 	if err := before.addSide(baseline); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(before.checkWhole(baseline), after.checkWhole(t)); err != nil {
 		return nil, err
 	}
-	a, b := run{before, baseline, baseline.Report()}, run{after, t, t.Report()}
+	a, b := newRun(before, baseline), newRun(after, t)
 	baseline.keep(o.Before)
 	t.keep(o.After)
 	same, err := sameEpisodes(a.Archive, b.Archive)

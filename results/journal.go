@@ -169,6 +169,9 @@ func (a *Archive) Tally() (*Tally, error) {
 }
 
 func (a *Archive) addTrials(t *Tally) error {
+	if a.Small() {
+		return a.addSmall(t)
+	}
 	_, err := a.scan(func(trial *Trial, _ jsonl.Span) error {
 		trial.Arm = cmp.Or(a.renamed[trial.Arm], trial.Arm)
 		return t.Add(trial)
@@ -203,6 +206,7 @@ func (a *Archive) LatestTrials(wanted func(episode string) bool) iter.Seq2[*Tria
 			}
 			return nil
 		})
+		err = cmp.Or(err, a.NeedTexts())
 		var f *os.File
 		if err == nil && len(last) > 0 {
 			f, err = os.Open(a.Path(JournalFile))
@@ -222,6 +226,9 @@ func (a *Archive) LatestTrials(wanted func(episode string) bool) iter.Seq2[*Tria
 
 // scan visits each record of the journal, and returns where the last one ends.
 func (a *Archive) scan(visit func(*Trial, jsonl.Span) error) (end int64, err error) {
+	if err := a.NeedTexts(); err != nil {
+		return 0, err
+	}
 	return jsonl.Each(a.Path(JournalFile), func(line []byte, at jsonl.Span) error {
 		t, err := decodeTrial(line)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,34 @@ import (
 
 // Format is the version of the archive format that this release writes.
 const Format = 1
+
+// version is set by the linker: to the tag, in a release.
+var version string
+
+// Version is this program's release, or else the commit that it was built from.
+func Version() string {
+	info, ok := debug.ReadBuildInfo()
+	if version != "" || !ok {
+		return cmp.Or(version, "unknown")
+	}
+	const module = "github.com/exp/exp"
+	settings := map[string]string{}
+	for _, s := range info.Settings {
+		settings[s.Key] = s.Value
+	}
+	if commit := settings["vcs.revision"]; commit != "" && info.Main.Path == module {
+		if settings["vcs.modified"] == "true" {
+			return fmt.Sprintf("%.12s-dirty", commit)
+		}
+		return fmt.Sprintf("%.12s", commit)
+	}
+	for _, m := range append(info.Deps, &info.Main) {
+		if m.Path == module && m.Replace == nil && strings.HasPrefix(m.Version, "v") {
+			return m.Version
+		}
+	}
+	return "unknown"
+}
 
 // Kind names the sort of run. What its report holds follows from its [Questions].
 type Kind string
@@ -41,6 +70,8 @@ const (
 // A Manifest says what a run set out to do, and with what.
 type Manifest struct {
 	Format int `json:"format"`
+	// Version is that of the exp that began the run. Older archives lack it.
+	Version string `json:"exp_version,omitempty"`
 	// ID is "<date>/<name>-<time>", the archive's path in the results folder.
 	ID string `json:"id"`
 	// Token is unique across projects; the cache notes it beside what the run paid for.

@@ -2,14 +2,18 @@ package results
 
 import (
 	"cmp"
-	"hash/maphash"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/results/internal/figures"
+	"github.com/exp/exp/results/internal/jsonl"
 	"github.com/exp/exp/stats"
 )
 
@@ -94,12 +98,11 @@ func sameEpisodes(a, b *Archive) (map[string]string, error) {
 	if hash := a.Manifest.Dataset.Hash; hash != "" && hash == b.Manifest.Dataset.Hash {
 		return nil, nil
 	}
-	seed := maphash.MakeSeed()
-	x, err := a.textOwners(seed)
+	x, err := a.textOwners()
 	if err != nil {
 		return nil, err
 	}
-	y, err := b.textOwners(seed)
+	y, err := b.textOwners()
 	if err != nil {
 		return nil, err
 	}
@@ -129,29 +132,56 @@ type textOwner struct {
 
 // textOwners maps the hash of each record, and of each of its texts, to the episode
 // that has it, or to none if several do.
-func (a *Archive) textOwners(seed maphash.Seed) (map[uint64]textOwner, error) {
-	marks := map[uint64]textOwner{}
-	err := a.eachEpisode(func(id string, record gjson.Result) error {
-		marks[maphash.String(seed, record.Raw)] = textOwner{id, len(record.Raw)}
+func (a *Archive) textOwners() (map[uint64]textOwner, error) {
+	owners := map[uint64]textOwner{}
+	add := func(e figures.Episode) error {
+		for hash, size := range e.Texts {
+			if _, taken := owners[hash]; taken {
+				owners[hash] = textOwner{}
+			} else {
+				owners[hash] = textOwner{e.ID, size}
+			}
+		}
+		return nil
+	}
+	switch {
+	case a.Has(EpisodesFile) || !a.Has(SummaryFile):
+		return owners, a.hashEpisodes(add)
+	case !a.Has(hashesFile):
+		return nil, fmt.Errorf("the datasets differ, and %s has neither %s nor %s to pair episodes by; where its archive is whole, this writes the second: exp resume %[1]s",
+			a.Manifest.ID, EpisodesFile, hashesFile)
+	}
+	_, err := jsonl.Each(a.Path(hashesFile), func(line []byte, _ jsonl.Span) error {
+		var e figures.Episode
+		if err := jsonv2.Unmarshal(line, &e); err != nil {
+			return fmt.Errorf("the line is damaged: %w", err)
+		}
+		return add(e)
+	})
+	return owners, err
+}
+
+func (a *Archive) writeHashes(w io.Writer) error {
+	enc := NewEncoder(w)
+	return a.hashEpisodes(func(e figures.Episode) error { return enc.Encode(e) })
+}
+
+func (a *Archive) hashEpisodes(visit func(figures.Episode) error) error {
+	return a.eachEpisode(func(id string, record gjson.Result) error {
+		texts := map[uint64]int{figures.Hash(record.Raw): len(record.Raw)}
 		// A case whose checks were edited is another case.
 		var checks string
 		if a.Manifest.Questions.Cases {
 			checks = record.Get("assert").Raw
-			marks[maphash.Comparable(seed, [3]string{id, record.Get("input").Raw, checks})] = textOwner{id, 1}
+			texts[figures.Hash(id, record.Get("input").Raw, checks)] = 1
 		}
 		record.ForEach(func(field, value gjson.Result) bool {
 			// A number, or a text built on the id, may come round again in any export.
 			if text := value.String(); strings.ContainsFunc(text, unicode.IsLetter) && (len(text) > len(id)+12 || !strings.Contains(text, id)) {
-				hash := maphash.Comparable(seed, [3]string{field.Str, text, checks})
-				if _, taken := marks[hash]; taken {
-					marks[hash] = textOwner{}
-				} else {
-					marks[hash] = textOwner{id, len(text)}
-				}
+				texts[figures.Hash(field.Str, text, checks)] = len(text)
 			}
 			return true
 		})
-		return nil
+		return visit(figures.Episode{ID: strings.Clone(id), Texts: texts}) // the id would keep its whole record in memory
 	})
-	return marks, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"maps"
 	"math"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/exp/exp/results/internal/figures"
 )
 
 // A Tally keeps the numbers of a run's trials and none of their text, so that
@@ -22,7 +23,6 @@ type Tally struct {
 	arms     map[string]*armTally
 	groups   map[string]map[string]string // by episode, then field
 	served   []servedModel
-	seed     maphash.Seed
 }
 
 // A servedModel is the name under which a role's model answered.
@@ -67,7 +67,7 @@ type column struct {
 // NewTally returns an empty tally for the manifest's arms.
 func NewTally(m *Manifest) *Tally {
 	t := &Tally{
-		Manifest: m, arms: map[string]*armTally{}, seed: maphash.MakeSeed(),
+		Manifest: m, arms: map[string]*armTally{},
 		groups: map[string]map[string]string{},
 	}
 	for i := range m.Arms {
@@ -99,11 +99,11 @@ func (t *Tally) Add(trial *Trial) error {
 		}
 	}
 	if r.length > 0 { // outputs without text are not the same text
-		r.output = maphash.String(t.seed, trial.Output)
+		r.output = figures.Hash(trial.Output)
 	}
 	for _, m := range trial.Transcript { // nor are the last words of different conversations
 		if !m.Given && trial.Failure == "" && (m.Content != trial.Output || len(m.ToolCalls) > 0) {
-			r.output = maphash.Comparable(t.seed, [3]string{fmt.Sprint(r.output), m.Content, string(m.ToolCalls)})
+			r.output = figures.Hash(fmt.Sprint(r.output), m.Content, string(m.ToolCalls))
 		}
 	}
 	for i := range trial.Calls {
@@ -113,7 +113,7 @@ func (t *Tally) Add(trial *Trial) error {
 		if !c.Lost {
 			r.making.count(c)
 			if c.Request != "" {
-				r.requests += maphash.String(t.seed, c.Request)
+				r.requests += figures.Hash(c.Request)
 			}
 		}
 	}

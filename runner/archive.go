@@ -142,7 +142,7 @@ func (j *job) createArchive(m results.Manifest) (*results.Archive, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the results folder: %w", err)
 	}
-	err = j.saveEpisodes(archive)
+	err = cmp.Or(archive.HidePaths(j.inputs.Config.Root), j.saveEpisodes(archive))
 	if err == nil {
 		err = archive.SaveManifest()
 	}

@@ -20,6 +20,9 @@ import (
 // Session and GiveUp count, and MaxCost, Concurrency and Temporal where they are
 // set. It returns as [Run] does; a run that is complete just gives its report.
 func Resume(ctx context.Context, archive *results.Archive, o Options) (*results.Report, error) {
+	if err := archive.NeedTexts(); err != nil { // to go on would pay for its trials again
+		return nil, err
+	}
 	if r, err := restore(archive); r != nil {
 		return r, err
 	}
@@ -127,7 +130,7 @@ func standsForSummary(a *results.Archive, r *results.Report) bool {
 }
 
 func writeMissing(a *results.Archive, r results.Report) error {
-	if !slices.ContainsFunc([]string{results.ScoresFile, results.MarkdownFile, page.File}, a.Lacks) {
+	if !slices.ContainsFunc([]string{results.ScoresFile, results.FiguresFile, results.MarkdownFile, page.File}, a.Lacks) {
 		return nil
 	}
 	t, err := a.Tally()
@@ -137,10 +140,10 @@ func writeMissing(a *results.Archive, r results.Report) error {
 	r.Archive = "" // the files do not name their folder, which may move
 	err = page.Save(a, t, &r)
 	switch {
-	case err != nil || !a.Lacks(results.ScoresFile):
+	case err != nil || !a.Lacks(results.ScoresFile) && !a.Lacks(results.FiguresFile):
 		return err
 	case a.Has(results.SummaryFile):
-		return a.WriteFile(results.ScoresFile, t.WriteScores)
+		return a.SaveFigures(t)
 	}
 	return a.SaveResults(t, &r)
 }

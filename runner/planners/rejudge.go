@@ -31,6 +31,9 @@ func Rejudging(o runner.Options, archive *results.Archive) (_ runner.Options, er
 	case m.Questions.Cases && (o.Rubric != "" || len(o.Context) > 0):
 		return o, errors.New("a suite is judged by its own checks; drop --rubric and --context")
 	}
+	if err := archive.NeedTexts(); err != nil {
+		return o, err
+	}
 	if r, err := archive.Report(); err == nil && r.Status == results.Damaged {
 		return o, r.Damage()
 	}
