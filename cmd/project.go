@@ -24,10 +24,14 @@ func handOver() error {
 
 func sayLine(line string) { fmt.Println(words.Printable(line)) }
 
+func fromFlag() cli.Flag {
+	return &cli.StringFlag{Name: "from", Usage: "build the project's Go experiments with the clone of exp in `DIR`", DefaultText: "where exp was built"}
+}
+
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", Usage: "make this folder a project, with settings, a rubric and a dataset to edit", ArgsUsage: " ",
-		Flags: []cli.Flag{&cli.StringFlag{Name: "from", Usage: "the clone of exp in `DIR` that go.mod points at", DefaultText: "where exp was built"}},
+		Flags: []cli.Flag{fromFlag()},
 		Action: func(c *cli.Context) error {
 			if err := wantArgs(c); err != nil {
 				return err
@@ -35,7 +39,7 @@ func initCommand() *cli.Command {
 			if err := project.Init(".", c.String("from"), sayLine); err != nil {
 				return err
 			}
-			sayLine("Next: exp eval --offline, or exp new NAME")
+			sayLine("Next: exp eval --offline")
 			return nil
 		},
 	}
@@ -44,15 +48,12 @@ func initCommand() *cli.Command {
 func newCommand() *cli.Command {
 	return &cli.Command{
 		Name: "new", Usage: "add an experiment file and its prompt to the project", ArgsUsage: "NAME",
+		Flags: []cli.Flag{fromFlag()},
 		Action: func(c *cli.Context) error {
 			if err := wantArgs(c, "NAME, such as tighten_intro"); err != nil {
 				return err
 			}
-			p, err := project.Find(".")
-			if err != nil {
-				return err
-			}
-			if err := p.New(c.Args().First(), sayLine); err != nil {
+			if err := project.New(".", c.Args().First(), c.String("from"), sayLine); err != nil {
 				return err
 			}
 			sayLine("Next: edit them, then exp run " + c.Args().First() + " --offline")

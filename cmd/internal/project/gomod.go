@@ -14,21 +14,103 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/semver"
+
+	"github.com/exp/exp/runner/config"
 )
 
-// findClone returns "" if none was named and the program does not know its own.
-func findClone(from string) (string, error) {
+const (
+	// link, among the experiments, leads to this machine's clone of exp. Git ignores
+	// it, so that go.mod can be the same for everyone.
+	link  = ".exp"
+	needs = "Go 1.26 or later and a clone of exp"
+)
+
+func hasGo() bool {
+	_, err := exec.LookPath("go")
+	return err == nil
+}
+
+// findClone returns the clone that was named, or that the project uses, or that
+// this program was built in, or "". The project may be nil.
+func findClone(from string, p *Project) (string, error) {
 	if from != "" {
 		if modulePath(from) != module {
 			return "", fmt.Errorf("--from %s is not a clone of exp: it has no go.mod of %s", from, module)
 		}
-		return filepath.Abs(from)
+		return realPath(from)
 	}
+	if p != nil && modulePath(p.clone()) == module {
+		return realPath(p.clone())
+	}
+	return builtIn(), nil
+}
+
+func realPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if target, err := os.Readlink(dir); err == nil && filepath.IsAbs(target) { // also of a junction
+		dir = target
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// builtIn is the clone that this program was built in, or "" for a release.
+func builtIn() string {
 	_, file, _, _ := runtime.Caller(0)
-	if root := filepath.Join(file, "..", "..", "..", ".."); filepath.IsAbs(root) && modulePath(root) == module {
-		return root, nil
+	if root, err := filepath.EvalSymlinks(filepath.Join(file, "..", "..", "..", "..")); err == nil && filepath.IsAbs(root) && modulePath(root) == module {
+		return root
 	}
-	return "", nil
+	return ""
+}
+
+// clone is the folder that go.mod takes exp from, or "" if it names none.
+func (p *Project) clone() string {
+	root := moduleRoot(p.Main)
+	if p.isCheckout() || root == "" {
+		return root
+	}
+	if file, err := readModule(root); err == nil { // or else the go command says what is wrong
+		for _, r := range file.Replace {
+			if r.Old.Path == module && r.New.Version == "" {
+				return config.Join(root, filepath.FromSlash(r.New.Path))
+			}
+		}
+	}
+	return ""
+}
+
+// lacksClone reports that go.mod names a clone that this machine does not have.
+func (p *Project) lacksClone() bool {
+	clone := p.clone()
+	return clone != "" && modulePath(clone) != module
+}
+
+// linkTo replaces only a link, never a folder of the user's.
+func (p *Project) linkTo(clone string) error {
+	path := filepath.Join(p.Main, link)
+	if _, err := os.Readlink(path); err == nil && !sameFile(path, clone) {
+		_ = os.Remove(path) // if it stays, making the new one says so
+	}
+	// It may be there already, or come from another run at this moment.
+	if err := linkFolder(clone, path); err != nil && !sameFile(path, clone) {
+		return err
+	}
+	return nil
+}
+
+// setUp gives the project a program, and a module that builds it.
+func (p *Project) setUp(clone string, w *writer) error {
+	w.create(filepath.Join(p.Main, mainFile), starterText("main.go.txt"))
+	w.addLines(filepath.Join(p.Root, ".gitignore"), "/"+filepath.Base(p.Main)+"/"+link)
+	if w.err != nil {
+		return w.err
+	}
+	if err := p.linkTo(clone); err != nil {
+		return err
+	}
+	return p.require(clone, w)
 }
 
 // require points the project's module at the clone. It copies the clone's
@@ -49,7 +131,11 @@ func (p *Project) require(clone string, w *writer) error {
 	if err != nil {
 		return err
 	}
-	if err := addRequirements(theirs, ours, clone); err != nil {
+	linked, err := filepath.Rel(root, filepath.Join(p.Main, link))
+	if err != nil {
+		return err
+	}
+	if err := addRequirements(theirs, ours, "./"+filepath.ToSlash(linked)); err != nil {
 		return err
 	}
 	sums, err := os.ReadFile(filepath.Join(clone, "go.sum"))
@@ -58,7 +144,7 @@ func (p *Project) require(clone string, w *writer) error {
 	}
 	w.write(filepath.Join(root, "go.mod"), string(modfile.Format(theirs.Syntax)))
 	w.addLines(filepath.Join(root, "go.sum"), string(sums))
-	if shared && w.err == nil {
+	if shared && w.err == nil && hasGo() {
 		// The module's other requirements may need raising to agree with the new ones.
 		cmd := exec.Command("go", "list", "-mod=mod", "-deps", ".")
 		cmd.Dir = p.Main
@@ -98,7 +184,7 @@ func addRequirements(theirs, ours *modfile.File, clone string) (err error) {
 	for _, r := range ours.Require {
 		need(r.Mod.Path, r.Mod.Version)
 	}
-	err = cmp.Or(err, theirs.AddReplace(module, "", filepath.ToSlash(clone), ""))
+	err = cmp.Or(err, theirs.AddReplace(module, "", clone, ""))
 	theirs.SortBlocks()
 	theirs.Cleanup()
 	return err

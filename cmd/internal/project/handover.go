@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/exp/exp/runner/config"
 )
 
 // handedOver is set for the program that is handed to, which so never hands over again.
@@ -38,11 +40,26 @@ func HandOver(notice func(string)) error {
 	if !p.hasOwnCode() || prog.underGoRun() && own || !own && prog.pkg != module+"/cmd/exp" || own && !p.editedSince(prog.built) {
 		return nil
 	}
-	if _, err := exec.LookPath("go"); err != nil {
-		notice("Go is not on the PATH, so the files in " + p.Experiments + " were not built. Only the experiments that this program was built with can run.")
+	if step := p.missingStep(); step != "" {
+		notice("Only the experiments that this program was built with can run. For those in " + config.Relative(p.Experiments) + ", " + step)
 		return nil
 	}
 	return p.buildAndRun(notice)
+}
+
+// missingStep says what a build still takes on this machine, such as in a colleague's copy of the project.
+func (p *Project) missingStep() string {
+	if clone := builtIn(); clone != "" && p.lacksClone() && p.clone() == filepath.Join(p.Main, link) {
+		_ = p.linkTo(clone) // if that fails, the step below says why
+	}
+	var steps []string
+	if !hasGo() {
+		steps = append(steps, "install Go 1.26 or later (Go is not on the PATH)")
+	}
+	if p.lacksClone() {
+		steps = append(steps, "clone exp's repository and run in the project's folder: exp init --from CLONE")
+	}
+	return strings.Join(steps, ", then ")
 }
 
 // A program is what can be told about the running one.
@@ -136,7 +153,7 @@ func (p *Project) buildAndRun(notice func(string)) error {
 // build leaves it to the go command to tell what is stale, and to report errors.
 func (p *Project) build(binary string) error {
 	// Without debug data the link is much quicker. Archives need the sources' real paths.
-	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-trimpath=false", "-buildvcs=false", "-o", binary, p.Main)
+	cmd := exec.Command("go", "build", "-ldflags=-s -w -X "+module+"/results.version="+p.version(), "-trimpath=false", "-buildvcs=false", "-o", binary, p.Main)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.Root, os.Stderr, os.Stderr
 	if exists(filepath.Join(p.Main, "go.mod")) {
 		cmd.Dir = p.Main
@@ -144,4 +161,13 @@ func (p *Project) build(binary string) error {
 	// With go's work folder beside it, the binary arrives by a rename and is never half written.
 	cmd.Env = append(cmd.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+filepath.Dir(binary))
 	return cmd.Run()
+}
+
+// version is that of the clone, which may differ from that of the installed exp.
+func (p *Project) version() string {
+	if !exists(filepath.Join(p.clone(), ".git")) || p.clone() == "" {
+		return ""
+	}
+	out, _ := exec.Command("git", "-C", p.clone(), "describe", "--tags", "--always", "--dirty", "--abbrev=12").Output() // without git it is unknown
+	return strings.TrimSpace(string(out))
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 )
 
@@ -23,8 +25,8 @@ func starterText(name string) string {
 }
 
 // Init makes dir a project, and says what it does to each file. It overwrites
-// nothing, so it is safe to run again. From is a clone of exp for go.mod to point
-// at; the default is the one that this program was built in.
+// nothing, so it is safe to run again. It sets Go up only if the project has Go
+// experiments already, or from names a clone of exp.
 func Init(dir, from string, say func(string)) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -33,12 +35,18 @@ func Init(dir, from string, say func(string)) error {
 	if modulePath(moduleRoot(dir)) == module {
 		return errors.New("this is exp's own checkout, where exp new works as it is; run exp init in a folder of your own")
 	}
-	clone, err := findClone(from)
+	p := marked(dir)
+	clone, err := findClone(from, p)
 	if err != nil {
 		return err
 	}
-	if _, err := config.Load(dir); err != nil {
+	settings, err := config.Load(dir)
+	if err != nil {
 		return err
+	}
+	archives := "results"
+	if settings.Root == dir {
+		archives, _ = filepath.Rel(dir, settings.ResultsDir()) // empty on another drive
 	}
 	w := &writer{say: say}
 	if !exists(filepath.Join(dir, config.File)) {
@@ -46,31 +54,45 @@ func Init(dir, from string, say func(string)) error {
 		w.create(filepath.Join(dir, "rubrics", "reply.yaml"), starterText("reply.yaml"))
 	}
 	w.create(filepath.Join(dir, config.File), starterText(config.File))
-	w.addLines(filepath.Join(dir, ".gitignore"), "/results/[0-9][0-9][0-9][0-9]-*/\n")
-	if clone == "" {
-		say("No clone of exp was found. The built-in experiments work; for your own, run: exp init --from CLONE")
+	if filepath.IsLocal(archives) {
+		w.keepSmallFiles(filepath.Join(dir, ".gitignore"), filepath.ToSlash(archives))
+	}
+	switch {
+	case w.err != nil || p == nil && from == "":
 		return w.err
+	case clone == "":
+		say("The project's Go experiments need " + needs + ": exp init --from CLONE")
+		return nil
+	case p == nil:
+		if p, err = vacant(dir); err != nil {
+			return err
+		}
 	}
-	p := cmp.Or(marked(dir), vacant(dir))
-	if p == nil {
-		return fmt.Errorf("both %s hold other code", strings.Join(folders, " and "))
+	return p.setUp(clone, w)
+}
+
+// keepSmallFiles has git ignore all of each archive but its small files, and all of production's traces.
+func (w *writer) keepSmallFiles(gitignore, archives string) {
+	day := path.Join("/", archives, "[0-9][0-9][0-9][0-9]-*")
+	lines := day + "/*/*\n"
+	for _, file := range results.SmallFiles {
+		lines += "!" + day + "/*/" + file + "\n"
 	}
-	w.create(filepath.Join(p.Main, mainFile), starterText("main.go.txt"))
-	if w.err != nil {
-		return w.err
+	w.addLines(gitignore, lines+day+"/traces-[0-9]*/\n")
+	if text, _ := os.ReadFile(gitignore); slices.Contains(strings.Fields(string(text)), day+"/") {
+		w.say("To keep each run's small files in git, delete the line " + day + "/ from .gitignore.")
 	}
-	return p.require(clone, w)
 }
 
 // vacant finds a folder for the experiments that holds no other Go package.
-func vacant(root string) *Project {
+func vacant(root string) (*Project, error) {
 	for _, name := range folders {
 		dir := filepath.Join(root, name)
 		if info, err := os.Stat(dir); err != nil || info.IsDir() && len(sources(dir)) == 0 {
-			return &Project{root, dir, dir}
+			return &Project{root, dir, dir}, nil
 		}
 	}
-	return nil
+	return nil, fmt.Errorf("both %s hold other code", strings.Join(folders, " and "))
 }
 
 // A writer changes a user's files, and stops at the first error.

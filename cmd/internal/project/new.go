@@ -1,6 +1,7 @@
 package project
 
 import (
+	"errors"
 	"fmt"
 	"go/build"
 	"io"
@@ -17,9 +18,22 @@ import (
 )
 
 // New writes an experiment that rewrites the output of the project's first
-// stage, and its prompt. It says which files those are.
-func (p *Project) New(name string, say func(string)) error {
+// stage, and its prompt. It says which files those are. The first one sets Go up,
+// with the clone of exp that from names, or else the one that this program was built in.
+func New(dir, name, from string, say func(string)) error {
 	if err := runner.CheckName(name); err != nil {
+		return err
+	}
+	settings, err := config.Load(dir)
+	if err != nil {
+		return err
+	}
+	p, err := Find(dir)
+	first := errors.Is(err, ErrNone) && exists(filepath.Join(settings.Root, config.File))
+	if first {
+		p, err = vacant(settings.Root)
+	}
+	if err != nil {
 		return err
 	}
 	typeName := ""
@@ -30,8 +44,13 @@ func (p *Project) New(name string, say func(string)) error {
 	if err := p.checkFree(name, typeName, file); err != nil {
 		return err
 	}
-	settings, err := config.Load(p.Root)
-	if err != nil {
+	w := &writer{say: say}
+	if first || from != "" || p.lacksClone() {
+		if err := p.prepare(name, from, w); err != nil {
+			return err
+		}
+	}
+	if settings, err = config.Load(p.Root); err != nil {
 		return err
 	}
 	data := struct {
@@ -49,10 +68,31 @@ func (p *Project) New(name string, say func(string)) error {
 	if err := template.Must(template.New("").Parse(starterText("experiment.go.txt"))).Execute(&source, data); err != nil {
 		return err
 	}
-	w := &writer{say: say}
 	w.create(filepath.Join(p.Experiments, prompt), starterText("prompt.md"))
 	w.create(file, source.String())
 	return w.err
+}
+
+// prepare sets Go up for a new experiment, or writes nothing and says what is missing.
+func (p *Project) prepare(name, from string, w *writer) error {
+	if p.isCheckout() {
+		return errors.New("this is a clone of exp already; drop --from")
+	}
+	clone, err := findClone(from, p)
+	if err != nil {
+		return err
+	}
+	var steps []string
+	if !hasGo() {
+		steps = append(steps, "Go is not on the PATH: install it from https://go.dev/dl")
+	}
+	if clone == "" {
+		steps = append(steps, "no clone was found: clone exp's repository, then run exp new "+name+" --from CLONE")
+	}
+	if len(steps) > 0 {
+		return fmt.Errorf("an experiment of your own is a Go file, and needs %s\n%s\nprompts, models, commands and endpoints can be compared without either: see exp run", needs, strings.Join(steps, "\n"))
+	}
+	return p.setUp(clone, w)
 }
 
 // fileName avoids the endings that make Go skip a file, such as _test and _windows.

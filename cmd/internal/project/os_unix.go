@@ -24,3 +24,5 @@ func ownedByUser(path string) bool {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	return ok && (stat.Uid == 0 || int(stat.Uid) == os.Geteuid())
 }
+
+func linkFolder(target, path string) error { return os.Symlink(target, path) }

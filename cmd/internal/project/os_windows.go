@@ -28,3 +28,12 @@ func become(binary string, env []string, lock io.Closer) error {
 
 // ownedByUser is not checked on Windows, where each user has a temporary folder of their own.
 func ownedByUser(string) bool { return true }
+
+// linkFolder falls back on a junction, which needs no privilege.
+func linkFolder(target, path string) error {
+	err := os.Symlink(target, path)
+	if err != nil && exec.Command("cmd", "/c", "mklink", "/J", path, target).Run() == nil {
+		return nil
+	}
+	return err
+}

@@ -26,10 +26,10 @@ const (
 // folders are where a project keeps its experiments: the second if the first was taken.
 var folders = []string{"experiments", "exp-experiments"}
 
-// ErrNone is the error of [Find] outside any project.
-var ErrNone = errors.New("this folder is in no project with experiments of its own; run exp init first, here or where your exp.yaml is")
+// ErrNone is the error of [Find] outside any project with Go experiments.
+var ErrNone = errors.New("this folder is in no project; run exp init first, here or where your exp.yaml is")
 
-// A Project is a folder that [Init] marked, or a checkout of exp itself.
+// A Project is a folder with a marked program, or a checkout of exp itself.
 type Project struct {
 	Root string
 	// Experiments is the folder of experiment files, and Main that of the program.
