@@ -37,7 +37,7 @@ func eachConfig(t *testing.T, freeze bool, test func(t *testing.T, w *workspace)
 	for name, interpreters := range map[string][]string{
 		"text": nil, "weights": nil, "files": nil, "models": nil, "graded": nil, "sets": nil,
 		"javascript": {"node"}, "retrieval": {"node"}, "python": {"python3"}, "transforms": both,
-		"programs": both, "http": {"node"}, "settings": {"node"}, "prompts": both,
+		"programs": both, "http": {"node"}, "settings": {"node"}, "prompts": both, "forms": nil, "filters": nil, "generated": both,
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, interpreter := range interpreters {
@@ -51,7 +51,7 @@ func eachConfig(t *testing.T, freeze bool, test func(t *testing.T, w *workspace)
 			w.env = append(w.env, "PATH="+os.Getenv("PATH"), "OPENAI_BASE_URL="+server.URL+"/openai/v1", "OPENAI_API_KEY="+fakeSecret,
 				"WRITER_MODEL=openai:gpt-4.1-mini", "APP="+server.URL+"/app", "APP_TOKEN=token-of-the-app", "GREETING=hello")
 			sameLines(t, filepath.Join(source, verdictsFile), test(t, w), freeze)
-			if slices.Contains([]string{"http", "settings", "prompts"}, name) {
+			if slices.Contains([]string{"http", "settings", "prompts", "filters"}, name) {
 				slices.Sort(service.requests)
 				sameLines(t, filepath.Join(source, requestsFile), slices.Compact(service.requests), freeze)
 			}
@@ -198,6 +198,9 @@ func TestFrozenVerdictsArePromptfoos(t *testing.T) {
 		var lines []string
 		for _, r := range gjson.Get(mustRead(t, filepath.Join(w.dir, "out.json")), "results.results").Array() {
 			outcome := map[int64]string{0: "passed", 1: "failed", 2: "undecided"}[r.Get("failureReason").Int()]
+			if outcome == "passed" && !r.Get("testCase.assert.0").Exists() {
+				outcome = string(results.Unchecked)
+			}
 			if message := r.Get("error").Str; strings.Contains(message, "it failed") || strings.Contains(message, "it broke") {
 				outcome = "failed" // a program's own error counts against it
 			}

@@ -73,7 +73,7 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 	m := t.Manifest
 	inVerdict := arm.Phase == "" && !m.Questions.Imported
 	if inVerdict && m.Episodes != nil {
-		s.Planned = max(s.Planned, cmp.Or(arm.Dropped, &Dropped{After: *m.Episodes}).After*m.Repeats)
+		s.Planned = max(s.Planned, cmp.Or(arm.Dropped, &Dropped{After: *m.Episodes}).After*m.Repeats-len(arm.untested))
 	}
 	var making meter
 	var millis []float64
@@ -110,6 +110,9 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 				millis = append(millis, r.millis)
 			}
 		}
+	}
+	for _, r := range arm.untested {
+		paid.add(r.paid)
 	}
 	s.Unfinished = s.Planned - s.Scored - s.Failed - s.Unscored
 	s.Failures, s.ScoringErrors, s.Interruptions = failures.list(), scoringErrors.list(), interruptions.list()

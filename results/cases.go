@@ -26,6 +26,8 @@ type Cases struct {
 	Omitted  int          `json:"omitted,omitempty"`
 	// Fixed lists cases that pass now, each as it failed before.
 	Fixed []CaseResult `json:"fixed,omitempty"`
+	// Unchecked lists the first of the cases that ran with no check.
+	Unchecked []CaseResult `json:"unchecked,omitempty"`
 }
 
 // A CaseChange counts the cases that passed before and fail now, and the reverse.
@@ -43,6 +45,9 @@ type CaseCount struct {
 	Passed    int    `json:"passed"`
 	Failed    int    `json:"failed"`
 	Undecided int    `json:"undecided"`
+	// Unchecked and Skipped count the cases that are in none of those three.
+	Unchecked int `json:"unchecked,omitempty"`
+	Skipped   int `json:"skipped,omitempty"`
 	// Spared marks a control that no gate is about.
 	Spared bool `json:"spared,omitempty"`
 }
@@ -78,7 +83,11 @@ func (t *Tally) cases(arms []ArmSummary) *Cases {
 		passed, failed := counts[GatePassed], counts[GateFailed]
 		all := max(arms[i].Planned/t.Manifest.Repeats, len(arm.byEpisode()))
 		gated := slices.ContainsFunc(t.Manifest.Gates, func(g Gate) bool { return t.isAbout(g, arm.Name) })
-		c.Targets = append(c.Targets, CaseCount{arm.Name, passed, failed, all - passed - failed, !gated && !t.Manifest.isCandidate(arm.Arm)})
+		unchecked := arm.untestedIDs(Unchecked)
+		for _, id := range unchecked[:min(len(unchecked), maxFailures-len(c.Unchecked))] {
+			c.Unchecked = append(c.Unchecked, CaseResult{Episode: id, Arm: arm.Name, Outcome: Unchecked})
+		}
+		c.Targets = append(c.Targets, CaseCount{arm.Name, passed, failed, all - passed - failed, len(unchecked), len(arm.untestedIDs(Skipped)), !gated && !t.Manifest.isCandidate(arm.Arm)})
 		if arms[i].Failed > 0 {
 			t.countFailedOutputs(arm, &arms[i])
 		}
@@ -149,6 +158,42 @@ func (t *Tally) listCases(c *Cases, moves []caseMoves) {
 	c.Failures, c.Fixed = c.Failures[:len(c.Failures)-c.Omitted], c.Fixed[:min(len(c.Fixed), maxFailures)]
 }
 
+// An Unchecked case ran, and has no check. A Skipped one is not meant for the target, and made no call.
+const (
+	Unchecked Outcome = "unchecked"
+	Skipped   Outcome = "skipped"
+)
+
+type untestedRow struct {
+	*row
+	why Outcome
+}
+
+// place puts a row in place of any with its key. An unfinished one is never set apart, since the run still owes it.
+func (a *armTally) place(r *row, untested Outcome) {
+	delete(a.untested, r.Key)
+	a.rows[r.Key], a.episodes = r, nil
+	if untested != "" && r.unfinished == "" {
+		delete(a.rows, r.Key)
+		a.untested[r.Key] = untestedRow{r, untested}
+	}
+}
+
+func (a *armTally) untestedIDs(why Outcome) (ids []string) {
+	for k, r := range a.untested {
+		if r.why == why {
+			ids = append(ids, k.Episode)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// NoneTested reports whether every case was unchecked or skipped. Cases may be nil.
+func (c *Cases) NoneTested() bool {
+	return c != nil && !slices.ContainsFunc(c.Targets, func(t CaseCount) bool { return t.Passed+t.Failed+t.Undecided > 0 })
+}
+
 // Spares reports whether an arm is a control whose cases decide nothing. Cases may be nil.
 func (c *Cases) Spares(arm string) bool {
 	return c != nil && slices.ContainsFunc(c.Targets, func(t CaseCount) bool { return t.Arm == arm && t.Spared })
@@ -156,7 +201,7 @@ func (c *Cases) Spares(arm string) bool {
 
 // explainCases takes the reasons of fixed cases from the baseline, if there is one.
 func (a *Archive) explainCases(c *Cases, baseline *Archive) error {
-	return cmp.Or(a.Explain(c.Failures), cmp.Or(baseline, a).Explain(c.Fixed))
+	return cmp.Or(a.Explain(c.Failures), a.Explain(c.Unchecked), cmp.Or(baseline, a).Explain(c.Fixed))
 }
 
 // outcome fails an episode if any repeat has another score than pass. A failed
@@ -216,7 +261,7 @@ func titleOf(record gjson.Result) (title string) {
 	return cmp.Or(title, record.Get("vars.title").Str)
 }
 
-// Cases lists every case of a suite for every target, explained.
+// Cases lists every case of a suite for every target that it is meant for, explained.
 func (a *Archive) Cases() ([]CaseResult, error) {
 	t, err := a.Tally()
 	if err = cmp.Or(a.NeedTexts(), err); err != nil {
@@ -233,7 +278,11 @@ func (a *Archive) Cases() ([]CaseResult, error) {
 	var cases []CaseResult
 	for _, described := range a.Manifest.Arms {
 		for _, id := range ids {
-			cases = append(cases, t.arms[described.Name].caseResult(t.episode(described.Name, id)))
+			arm := t.arms[described.Name]
+			result := arm.caseResult(t.episode(arm.Name, id))
+			if result.Outcome = cmp.Or(arm.untested[Key{id, arm.Name, 1}].why, result.Outcome); result.Outcome != Skipped {
+				cases = append(cases, result)
+			}
 		}
 	}
 	return cases, a.Explain(cases)
@@ -307,6 +356,9 @@ func (t *Trial) faults() []string {
 		return []string{"no output: " + t.Failure}
 	}
 	var faults []string
+	if t.Untested == Unchecked {
+		faults = append(faults, "output: "+strings.Join(strings.Fields(t.Output), " "))
+	}
 	for _, s := range t.Scorings {
 		for _, score := range s.Scores {
 			if score.Dimension == Overall && score.Value == 0 {

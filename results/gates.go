@@ -216,7 +216,7 @@ func (t *Tally) limits(g Gate, r *Report) []GateResult {
 	var results []GateResult
 	for _, summary := range r.Arms {
 		arm := t.arms[summary.Name]
-		if arm.column(g.Dimension) < 0 || !t.isAbout(g, arm.Name) {
+		if arm.column(g.Dimension) < 0 || !t.isAbout(g, arm.Name) || g.Arm != arm.Name && summary.Planned == 0 && len(arm.untested) > 0 {
 			continue
 		}
 		if result := t.limit(g, arm, summary); !g.Implied || result.Level != nil || result.Missing > 0 {

@@ -235,7 +235,8 @@ func (r *Report) Comparisons() []*Comparison {
 // Answered reports whether the run finished with scores to go by. A run that
 // finished with an arm wholly failed or unscored has answered nothing.
 func (r *Report) Answered() bool {
-	return r.Status == Complete && !slices.ContainsFunc(r.Arms, func(a ArmSummary) bool { return a.Planned > 0 && a.Scored == 0 && !r.Cases.Spares(a.Name) })
+	return r.Status == Complete && !r.Cases.NoneTested() &&
+		!slices.ContainsFunc(r.Arms, func(a ArmSummary) bool { return a.Planned > 0 && a.Scored == 0 && !r.Cases.Spares(a.Name) })
 }
 
 // Settled reports whether there are comparisons, and each is answered well enough to stop paying.

@@ -54,6 +54,8 @@ type armTally struct {
 	columns       []column
 	rows          map[Key]*row
 	keepsEvidence bool
+	// untested holds finished trials apart from the rows, so that no figure but the cost sees them.
+	untested map[Key]untestedRow
 	// episodes is the rows by episode, in the order of their ids; nil after a change.
 	episodes []episode
 }
@@ -71,7 +73,7 @@ func NewTally(m *Manifest) *Tally {
 		groups: map[string]map[string]string{},
 	}
 	for i := range m.Arms {
-		arm := &armTally{Arm: &m.Arms[i], rows: map[Key]*row{}, keepsEvidence: m.Questions.aboutEachArm()}
+		arm := &armTally{Arm: &m.Arms[i], rows: map[Key]*row{}, untested: map[Key]untestedRow{}, keepsEvidence: m.Questions.aboutEachArm()}
 		for j := range arm.Scorers {
 			for _, d := range arm.Scorers[j].Dimensions {
 				arm.columns = append(arm.columns, column{Dimension: d, scorer: &arm.Scorers[j]})
@@ -137,7 +139,7 @@ func (t *Tally) Add(trial *Trial) error {
 		t.groups[trial.Episode] = trial.Groups
 	}
 	r.shrink()
-	arm.rows[r.Key], arm.episodes = r, nil
+	arm.place(r, trial.Untested)
 	return nil
 }
 
@@ -205,7 +207,7 @@ func (a *armTally) enter(r *row, s Scoring, missing float64) error {
 // Finished reports whether the trial needs no more work.
 func (t *Tally) Finished(k Key) bool {
 	r := t.arms[k.Arm].rows[k]
-	return r != nil && r.unfinished == ""
+	return r != nil && r.unfinished == "" || t.arms[k.Arm].untested[k].row != nil
 }
 
 // Value returns an episode's mean score in one arm.
@@ -234,6 +236,9 @@ func (t *Tally) Spent() float64 {
 	m := meter{nanoUSD: nano(t.Manifest.Unrecorded)}
 	for _, arm := range t.arms {
 		for _, r := range arm.rows {
+			m.nanoUSD += r.paid.nanoUSD
+		}
+		for _, r := range arm.untested {
 			m.nanoUSD += r.paid.nanoUSD
 		}
 	}
@@ -269,6 +274,7 @@ func (t *Tally) EpisodeIDs(arms []string) []string {
 		for _, e := range t.arms[arm].byEpisode() {
 			ids = append(ids, e.id)
 		}
+		ids = append(ids, t.arms[arm].untestedIDs(Unchecked)...)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)

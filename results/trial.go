@@ -32,6 +32,8 @@ type Trial struct {
 	// Exempt lists the dimensions that do not apply to the episode, where a
 	// failure or an error would otherwise count against them too.
 	Exempt []string `json:"exempt,omitempty"`
+	// Untested is [Unchecked] or [Skipped] for a trial that is part of no rate, comparison or gate.
+	Untested Outcome `json:"untested,omitempty"`
 	// Outage marks an unfinished trial whose own request a service failed, not one that was merely stopped.
 	Outage bool `json:"outage,omitempty"`
 	// Redone counts how often a finished trial was begun again: its failure came in a

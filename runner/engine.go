@@ -142,7 +142,12 @@ func (e *engine) trial(ctx context.Context, p *phase, data *dataset.Set, t task,
 		if before.Outage {
 			outage = before.Unfinished
 		}
-		record := &results.Trial{Key: key, Groups: e.job.groups(episode), Redone: before.Redone, Redrawn: before.Redrawn}
+		record := &results.Trial{Key: key, Groups: e.job.groups(episode), Redone: before.Redone, Redrawn: before.Redrawn, Untested: a.primary.Untested(episode)}
+		if record.Untested == results.Skipped { // only in a suite, whose tasks have one arm
+			e.record(record)
+			e.noteOutcome(turn, nil)
+			return
+		}
 		// What a treatment came to stands, unless the stage before it is made again.
 		upstreamKept = (before.HasOutput() || before.Failure != "") && (a.link.after == "" || upstreamKept)
 		if upstreamKept {
@@ -261,7 +266,9 @@ func (e *engine) record(trials ...*results.Trial) {
 			e.stopped = cmp.Or(e.stopped, unwritable+err.Error())
 			e.executor.Halt(e.stopped)
 		} else if t.Unfinished == "" && e.progress.Total > 0 {
-			e.watchStart(t)
+			if t.Untested != results.Skipped {
+				e.watchStart(t)
+			}
 			if e.job.opts.Session.Trial != nil {
 				e.job.opts.Session.Trial(&e.archive.Manifest, t)
 			}
@@ -286,7 +293,7 @@ func (e *engine) count(t *results.Trial) error {
 	if !a.phase.chooses() {
 		e.sources.Note(t)
 	}
-	if t.Unfinished != "" {
+	if t.Unfinished != "" || t.Untested == results.Skipped {
 		return nil
 	}
 	state.finished++

@@ -17,6 +17,7 @@ import (
 // DryRun checks all that [Run] would, but for keys, and estimates the calls and
 // their cost. It makes no call and writes nothing.
 func DryRun(o Options) (*results.Estimate, error) {
+	o.Session.Dry = true
 	return withJob(o, nil, func(j *job) (*results.Estimate, error) {
 		pool := providers.NewPool(j.poolConfig())
 		if err := j.checkModels(pool, false); err != nil {
@@ -29,6 +30,7 @@ func DryRun(o Options) (*results.Estimate, error) {
 		if err != nil {
 			return nil, err
 		}
+		est.Warnings = append(est.Warnings, j.plan.Warnings...)
 		if j.offline {
 			est.Warnings = append(est.Warnings, offlineNotice)
 		}
@@ -88,7 +90,7 @@ func (j *job) estimate(pool *providers.Pool, sample int) (est *results.Estimate,
 func (j *job) forecastRun() forecast.Run {
 	run := forecast.Run{Data: j.plan.Data, Dataset: j.inputs.Identity, Inputs: j.inputs.Texts, Models: j.models}
 	for _, a := range j.arms {
-		arm := forecast.Arm{Name: a.Name, Stored: a.Stored, Scorers: a.scorersOf}
+		arm := forecast.Arm{Name: a.Name, Stored: a.Stored, Scorers: a.scorersOf, Untested: a.primary.Untested}
 		if a.link.after != "" {
 			arm.Stored = a.link.stages[0].Field
 		}

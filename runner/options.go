@@ -128,6 +128,8 @@ func OptionsOf(m *results.Manifest) (Options, error) {
 
 // A Session is what belongs to one process rather than to the run.
 type Session struct {
+	// Dry is set by [DryRun]. A planner then executes none of the user's code.
+	Dry bool
 	// Results is the folder of archives; the default is the project's.
 	Results string
 	// Command is the command line, for the manifest.

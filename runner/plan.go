@@ -32,6 +32,8 @@ type Plan struct {
 	Lacks error
 	// Notices go into every report of the run.
 	Notices []string
+	// Warnings are for a dry run to give.
+	Warnings []string
 	// Seed, if set, fills a new archive before its first trial.
 	Seed func(*results.Archive) error
 

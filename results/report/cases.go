@@ -30,6 +30,7 @@ func caseLists(r *results.Report) []caseList {
 	broke := caseList{heading: "What broke", most: 20, names: r.Names}
 	fixed := caseList{heading: "What was fixed", most: 8, cases: c.Fixed, fixed: true, names: r.Names}
 	rest := caseList{heading: "Cases that did not pass", most: 8, names: r.Names}
+	unchecked := caseList{heading: "Cases with no check", most: 8, cases: c.Unchecked, several: len(c.Targets) > 1, names: r.Names}
 	for _, change := range c.Changes {
 		broke.total += change.Broke
 		fixed.total += change.Fixed
@@ -38,6 +39,7 @@ func caseLists(r *results.Report) []caseList {
 	var gated int
 	rest.total = -broke.total
 	for _, target := range c.Targets {
+		unchecked.total += target.Unchecked
 		if !target.Spared {
 			gated++
 			rest.total += target.Failed + target.Undecided
@@ -54,7 +56,7 @@ func caseLists(r *results.Report) []caseList {
 		rest.total = len(rest.cases)
 	}
 	broke.several, fixed.several, rest.several = gated > 1, len(c.Changes) > 1, gated > 1
-	return slices.DeleteFunc([]caseList{broke, fixed, rest}, func(l caseList) bool { return len(l.cases) == 0 })
+	return slices.DeleteFunc([]caseList{broke, fixed, rest, unchecked}, func(l caseList) bool { return len(l.cases) == 0 })
 }
 
 func addCaseLists(d *doc.Document, lists []caseList) {

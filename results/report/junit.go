@@ -109,6 +109,8 @@ func (f *junitFile) add(group, name string, outcome results.Outcome, millis floa
 		c.Failure, s.Failures, f.Failures = &junitFault{message, text}, s.Failures+1, f.Failures+1
 	case skipped:
 		c.Skipped, s.Skipped = &junitFault{"before the change: " + message, text}, s.Skipped+1
+	case results.Unchecked:
+		c.Skipped, s.Skipped = &junitFault{"the case has no check", text}, s.Skipped+1
 	case results.GateUndecided:
 		c.Error, s.Errors, f.Errors = &junitFault{message, text}, s.Errors+1, f.Errors+1
 	}

@@ -42,6 +42,9 @@ func addSuite(d *doc.Document, r *results.Report) {
 }
 
 func addCaseCounts(d *doc.Document, r *results.Report) {
+	if r.Cases.NoneTested() {
+		d.Add(doc.Lead{Value: "Nothing was tested: no case has a check.", Tone: doc.Strong})
+	}
 	for _, c := range r.Cases.Changes {
 		l := doc.Lead{Value: fmt.Sprintf("Against %s, %s broke %s and fixed %s.", c.Before, c.Arm, words.Plural(c.Broke, "case", "cases"), words.Count(c.Fixed))}
 		if c.Broke > 0 {
@@ -58,6 +61,9 @@ func addCaseCounts(d *doc.Document, r *results.Report) {
 
 func passRate(r *results.Report, c results.CaseCount) doc.Lead {
 	l := doc.Lead{Value: fmt.Sprintf("%s of %s passed", words.Count(c.Passed), words.Plural(c.Passed+c.Failed+c.Undecided, "case", "cases")), Tone: doc.Good}
+	if c.Passed+c.Failed+c.Undecided == 0 {
+		l.Value, l.Tone = "No case was checked", doc.Plain
+	}
 	if len(r.Arms) > 1 {
 		l.Value = c.Arm + ": " + l.Value
 	}
@@ -67,6 +73,12 @@ func passRate(r *results.Report, c results.CaseCount) doc.Lead {
 	l.Value += "."
 	if c.Undecided > 0 {
 		l.Value += fmt.Sprintf(" %s could not be scored.", words.Count(c.Undecided))
+	}
+	if c.Unchecked > 0 {
+		l.Value += fmt.Sprintf(" %s ran unchecked.", words.Count(c.Unchecked))
+	}
+	if c.Skipped > 0 {
+		l.Value += fmt.Sprintf(" %s for other targets.", words.Plural(c.Skipped, "is", "are"))
 	}
 	switch {
 	case c.Spared:

@@ -2,6 +2,7 @@ package score
 
 import (
 	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
 )
 
@@ -13,6 +14,8 @@ type Suite struct {
 	Parts func(dataset.Episode) []Scorer
 	// Exempt names the dimensions that none of an episode's checks gives.
 	Exempt func(dataset.Episode) []string
+	// Skips, if set, tells the episodes that are not meant for the arm.
+	Skips func(dataset.Episode) bool
 	// Models fixes the models of some roles, whatever the settings say.
 	Models map[string]providers.Model
 	// Kinds has one scorer for each kind of check in use. Two runs can be
@@ -38,6 +41,18 @@ func (s Scorer) Exempt(e dataset.Episode) []string {
 		return nil
 	}
 	return s.Suite.Exempt(e)
+}
+
+// Untested is empty unless an episode is not meant for the arm, or has no check.
+func (s Scorer) Untested(e dataset.Episode) results.Outcome {
+	switch {
+	case s.Suite == nil:
+	case s.Suite.Skips != nil && s.Suite.Skips(e):
+		return results.Skipped
+	case len(s.Suite.Parts(e)) == 0:
+		return results.Unchecked
+	}
+	return ""
 }
 
 // FixedModels gives the models of those roles that the settings do not decide.

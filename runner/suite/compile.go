@@ -52,7 +52,7 @@ func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
 		tc := testCase{slices.Concat(common, own), c.Threshold}
 		e, err := episode(c)
 		switch {
-		case !ok || !commonOK:
+		case !ok || !commonOK || c.Unchecked && err == nil:
 		case err != nil:
 			problems.Add(c.Source, "%v", err)
 		case len(tc.parts) == 0:

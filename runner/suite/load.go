@@ -92,7 +92,7 @@ func load(s *runner.Setup, r *runner.Suite, problems *golden.Problems) (*golden.
 		if targets != nil || s.Options.Data != "" {
 			return nil, errors.New("a promptfoo config names its own tests, prompts and providers; drop --data, --prompt, --system, --command, --url and --output")
 		}
-		suite := promptfoo.Read(path, f.promptfoo, s.Inputs.Config, s.Options.Session.Getenv, problems)
+		suite := promptfoo.Read(path, f.promptfoo, s.Inputs.Config, s.Options.Session, problems)
 		suite.Peers = true
 		return suite, nil
 	}

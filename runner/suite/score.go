@@ -34,6 +34,9 @@ func (l *checklist) score(ctx context.Context, in score.Input) ([]results.Score,
 	if !ok {
 		return nil, errors.New("the suite no longer has this case")
 	}
+	if len(tc.parts) == 0 {
+		return nil, nil
+	}
 	findings := make([]finding, len(tc.parts))
 	var wg sync.WaitGroup
 	for i, p := range tc.parts {

@@ -63,8 +63,11 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 		return nil, err
 	}
 	checks.episodes = nil // the set has its own copy
-	p := &runner.Plan{Phases: []runner.Phase{{Arms: arms}}, Contrasts: runner.Against(arms), Questions: results.Questions{Cases: true}, Gates: suite.Gates, Lacks: suite.Lacks}
-	p.Notices = untested
+	p := &runner.Plan{Phases: []runner.Phase{{Arms: arms}}, Contrasts: runner.Against(arms), Questions: results.Questions{Cases: true}, Gates: suite.Gates}
+	p.Lacks, p.Warnings, p.Notices = suite.Lacks, suite.Warnings, untested
+	p.Contrasts = slices.DeleteFunc(p.Contrasts, func(c results.Contrast) bool {
+		return slices.ContainsFunc(suite.Targets, func(t golden.Target) bool { return t.Apart && t.Name == c.B })
+	})
 	for _, notice := range slices.Concat(suite.Notices, untested) { // a dry run has no report
 		s.Options.Session.Notice(notice)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/external"
 	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/textfile"
@@ -219,6 +220,10 @@ func bindTargets(s *runner.Setup, suite *golden.Suite, l *checklist, problems *g
 		arm.Name, arm.Label, arm.Primary = t.Name, t.Label, scorer
 		if t.Command != "" || t.URL != "" {
 			arm.Primary.Score = withoutStoredRetrieval(scorer)
+		}
+		if t.Skip != "" {
+			arm.Primary.Suite = new(*scorer.Suite)
+			arm.Primary.Suite.Skips = func(e dataset.Episode) bool { return e.Has(t.Skip) }
 		}
 		if t.Around != nil {
 			arm.Primary = t.Around(arm.Primary)

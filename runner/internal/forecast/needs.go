@@ -68,6 +68,8 @@ type Arm struct {
 	Stored  string
 	Steps   []Step
 	Scorers func(dataset.Episode) []score.Scorer
+	// Untested is as for a [score.Scorer].
+	Untested func(dataset.Episode) results.Outcome
 }
 
 // A Step is one call of a treatment.
@@ -95,7 +97,9 @@ func (r Run) Needs(episodes int, like Like) (map[string]Needs, error) {
 		}
 		tokens := fieldTokens(e)
 		for _, a := range r.Arms {
-			a.guessCalls(counts[a.Name], e, tokens)
+			if a.Untested(e) != results.Skipped {
+				a.guessCalls(counts[a.Name], e, tokens)
+			}
 		}
 	}
 	needs := map[string]Needs{}

@@ -44,6 +44,7 @@
       const found = (name || "default").split(".").reduce(([, value], key) => [value, value?.[key]], [null, owner]);
       if (options && (typeof found[1] === "function" || found[1]?.callApi)) return serving(found[1], options);
       if (typeof found[1] === "function") return found[1].bind(found[0]);
+      if (Array.isArray(found[1])) return () => found[1]; // a module of tests
     }
     throw new Error(name ? `it exports no function ${name}` : "its default export is not a function");
   }

@@ -84,7 +84,7 @@ func (l *Language) interpreter() (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("the program %s was not found; install it, or put it on PATH", l.programs[0])
+	return l.programs[0], fmt.Errorf("the program %s %w; install it, or put it on PATH", l.programs[0], program.ErrNotFound)
 }
 
 // A Function is the user's code. Inline source takes an output and a context.
@@ -136,21 +136,21 @@ func (l *Language) File(dir, ref, usual string) (*Function, error) {
 		return nil, fmt.Errorf("the script %s was not found", config.Relative(path))
 	}
 	f, err := l.function(dir, code{File: path, Name: name})
-	if err == nil {
+	if f != nil {
 		f.Path, f.hash, f.Files = path, hash, map[string]string{written: hash}
 	}
 	return f, err
 }
 
+// function returns one also with [program.ErrNotFound], for a dry run to go on with.
 func (l *Language) function(dir string, c code) (*Function, error) {
-	interpreter, err := l.interpreter()
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	return (&Function{}).at(place{language: l, interpreter: interpreter, dir: dir, folder: filepath.Dir(c.File)}, c)
+	interpreter, missing := l.interpreter()
+	f, err := (&Function{}).at(place{language: l, interpreter: interpreter, dir: dir, folder: filepath.Dir(c.File)}, c)
+	return f, cmp.Or(err, missing)
 }
 
 func (f *Function) at(p place, c code) (*Function, error) {

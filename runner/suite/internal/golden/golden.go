@@ -30,6 +30,8 @@ type Suite struct {
 	// Notices tell what the suite takes from the environment, and where it sends things. Lacks is as in [runner.Plan].
 	Notices []string
 	Lacks   error
+	// Warnings are for a dry run to give.
+	Warnings []string
 	// Graders fixes the models of roles that checks name.
 	Graders map[string]providers.Model
 }
@@ -45,6 +47,8 @@ type Case struct {
 	// Threshold, if set, is the weighted mean of the checks' scores that passes
 	// the case. Otherwise every check must pass.
 	Threshold *float64
+	// Unchecked lets it run with no check.
+	Unchecked bool
 }
 
 // A Field is a named JSON value.
@@ -119,6 +123,10 @@ type Target struct {
 	// Treat, if set, makes the answers, with the [Step] of the Model if there is one. Program is all else that decides them.
 	Treat   runner.Treatment
 	Program string
+	// Skip, if set, is a field that marks the cases that are not meant for it.
+	Skip string
+	// Apart means that it has no checked case in common with the control.
+	Apart bool
 	// Around, if set, wraps the scoring of this target's answers.
 	Around func(score.Scorer) score.Scorer
 }

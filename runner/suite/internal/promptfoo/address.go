@@ -21,20 +21,29 @@ type service struct {
 
 var services = map[string]service{
 	"openai": {}, "anthropic": {}, "deepseek": {}, "openrouter": {}, "groq": {}, "mistral": {}, "xai": {}, "together": {}, "ollama": {}, "vertex": {},
-	"gemini":     {keys: []string{"GOOGLE_API_KEY"}},
-	"azure":      {keys: []string{"AZURE_OPENAI_API_KEY"}},
-	"bedrock":    {keys: []string{"AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}},
-	"cerebras":   {url: "https://api.cerebras.ai/v1"},
-	"fireworks":  {url: "https://api.fireworks.ai/inference/v1"},
-	"perplexity": {url: "https://api.perplexity.ai"},
-	litellm:      {url: "http://localhost:4000"},
+	"gemini":      {keys: []string{"GOOGLE_API_KEY"}},
+	"azure":       {keys: []string{"AZURE_OPENAI_API_KEY"}},
+	"bedrock":     {keys: []string{"AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}},
+	"cerebras":    {url: "https://api.cerebras.ai/v1"},
+	"fireworks":   {url: "https://api.fireworks.ai/inference/v1"},
+	"perplexity":  {url: "https://api.perplexity.ai"},
+	"nvidia":      {url: "https://integrate.api.nvidia.com/v1"},
+	"moonshot":    {url: "https://api.moonshot.ai/v1"},
+	"dashscope":   {url: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"},
+	"hyperbolic":  {url: "https://api.hyperbolic.xyz/v1"},
+	"nscale":      {url: "https://inference.api.nscale.com/v1"},
+	"huggingface": {url: "https://router.huggingface.co/v1", keys: []string{"HF_TOKEN"}},
+	"aimlapi":     {url: "https://api.aimlapi.com/v1", keys: []string{"AIML_API_KEY"}},
+	"cometapi":    {url: "https://api.cometapi.com/v1", keys: []string{"COMETAPI_KEY"}},
+	"llamaapi":    {url: "https://api.llama.com/compat/v1", keys: []string{"LLAMA_API_KEY"}},
+	litellm:       {url: "http://localhost:4000"},
 }
 
 // litellm is a gateway that each user hosts, so its key has no address of its own.
 const litellm = "litellm"
 
 var (
-	aliases         = map[string]string{"azureopenai": "azure", "togetherai": "together"}
+	aliases         = map[string]string{"azureopenai": "azure", "togetherai": "together", "alibaba": "dashscope", "alicloud": "dashscope", "aliyun": "dashscope", "hf": "huggingface"}
 	addressSettings = []string{"apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired", "projectId", "region"}
 	// placeholder matches what people write for a server that wants no key.
 	placeholder = regexp.MustCompile(`^(?i:sk-)?[a-zA-Z._ -]{1,20}$`)
@@ -115,6 +124,7 @@ func (r *reader) isNewAzure(origin string) bool {
 
 // address returns the provider to call a service's model through, and adds to the settings what that takes.
 func (r *reader) address(at, service string, k map[string]node) string {
+	k["apiBaseUrl"] = cmp.Or(k["apiBaseUrl"], r.bases[service])
 	base := strings.TrimRight(r.fixed(at, k["apiBaseUrl"].text()), "/")
 	if host := r.fixed(at, k["apiHost"].text()); host != "" {
 		base = "https://" + strings.Trim(strings.TrimPrefix(host, "https://"), "/") + "/v1"
@@ -198,7 +208,7 @@ func (r *reader) register(at, name, address, key string) string {
 		e.BaseURL = cmp.Or(e.BaseURL, address, homeOf(name))
 	}
 	if services[name].url != "" && name != litellm {
-		e.KeyEnv = cmp.Or(e.KeyEnv, envName(name, "_API_KEY"))
+		e.KeyEnv = cmp.Or(e.KeyEnv, cmp.Or(services[name].keys...), envName(name, "_API_KEY"))
 	}
 	if e != (providers.Endpoint{}) {
 		r.settings.Providers[name] = e

@@ -32,7 +32,8 @@ type asker struct {
 const (
 	testField = "_test"
 	// typeMember is in a response whose output is JSON, and not a text that holds some.
-	typeMember = "outputType"
+	typeMember   = "outputType"
+	finishMember = "finishReason"
 )
 
 func (a asker) about() members { return members{"id": score.Text(a.id), "label": score.Text(a.label)} }
@@ -138,6 +139,9 @@ func usageOf(response gjson.Result) []program.Usage {
 // answer is the output as promptfoo's provider would have given it.
 func (a asker) answer(in score.Input) *answer {
 	got := &answer{asker: a, provided: score.Text(in.Output), response: members{}}
+	if a.model != nil { // any other reply has failed its case
+		got.response[finishMember] = `"stop"`
+	}
 	for _, m := range in.Transcript {
 		switch {
 		case m.Role == transcript.User:
@@ -145,7 +149,7 @@ func (a asker) answer(in score.Input) *answer {
 		case m.Role == transcript.Tool:
 			got.response = membersOf(score.Value(m.Content))
 		case len(m.ToolCalls) > 0 && a.model != nil:
-			got.provided = a.model.called(m)
+			got.provided, got.response[finishMember] = a.model.called(m), `"tool_calls"`
 			return got
 		}
 	}

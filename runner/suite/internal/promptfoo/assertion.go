@@ -29,7 +29,7 @@ var types = []string{
 var ownTypes = []string{"javascript", "python", "is-refusal", "tool-call-f1", "contains-json"}
 
 func isType(name string) bool {
-	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != "" || callTypes[name] != ""
+	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != "" || callTypes[name] != "" || rules[name] != nil
 }
 
 // An assertion is a check whose value has yet to be filled in. One that is refused has no Type.
@@ -70,12 +70,12 @@ func (r *reader) assertion(n node, inSet bool) assertion {
 	if isSet {
 		known = []string{"type", "threshold", "weight", "metric", "description", "assert"}
 	}
-	k := r.keys(n, "assertion key", known...)
+	k := r.lenient(n, "assertion key", []string{"values", "value", "provider", "transform"}, known...)
 	r.vetKeys(n, "value", "threshold", "transform", "contextTransform")
 	a := assertion{
 		rubricPrompt: k["rubricPrompt"], grader: k["provider"], transform: k["transform"], contextTransform: k["contextTransform"], config: r.value(k["config"]), elsewhere: n.file != r.path,
 		Check: golden.Check{
-			Spec:   score.Spec{Type: k["type"].text(), Value: r.value(k["value"]), Threshold: scalar[float64](r, k["threshold"], "a number")},
+			Spec:   score.Spec{Type: strings.TrimSuffix(k["type"].text(), ":cosine"), Value: r.value(k["value"]), Threshold: scalar[float64](r, k["threshold"], "a number")},
 			Source: n.at(), Metric: k["metric"].text(), Weight: *cmp.Or(scalar[float64](r, k["weight"], "a number"), new(1.0)),
 		},
 	}
@@ -127,6 +127,9 @@ func (r *reader) check(a assertion, c *scene) golden.Check {
 		check.Uses = []golden.Check{rulesUse}
 	case base == "contains-json":
 		s, grade = r.containsJSON(a, check.Value)
+		check.Uses = []golden.Check{rulesUse}
+	case rules[base] != nil:
+		s, grade = r.ruled(a, check.Value)
 		check.Uses = []golden.Check{rulesUse}
 	case callTypes[base] != "":
 		s, grade = r.validCalls(a)
@@ -226,7 +229,7 @@ func (r *reader) valueFile(a assertion, ref string, fill func(string) string) sc
 // table reads tests from CSV: a var in each column, but for those that start with two underscores.
 func (r *reader) table(at, path string) (tests []test) {
 	err := dataset.Each(path, func(e dataset.Episode) error {
-		t, metric := test{at: e.Source, vars: vars{}}, ""
+		t, metric := test{at: e.Source, vars: vars{}, metadata: vars{}}, ""
 		for name, raw := range gjson.ParseBytes(e.JSON()).AllRaw() {
 			switch cell := strings.TrimSpace(gjson.Parse(raw).Str); {
 			case !strings.HasPrefix(name, "__") && isAssertKey(name):
@@ -238,6 +241,12 @@ func (r *reader) table(at, path string) (tests []test) {
 				t.assertions = append(t.assertions, r.expected(e.Source, cell))
 			case name == "__description":
 				t.description = cell
+			case name == "__prefix":
+				t.prefix = gjson.Parse(raw).Str
+			case name == "__suffix":
+				t.suffix = gjson.Parse(raw).Str
+			case strings.HasPrefix(name, "__metadata:"):
+				t.metadata[strings.TrimPrefix(name, "__metadata:")] = score.Text(cell)
 			case name == "__metric":
 				metric = cell
 			case name == "__threshold":

@@ -1,6 +1,7 @@
 package promptfoo
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -132,12 +133,39 @@ func (r *reader) vetSecrets(n node) {
 	}
 }
 
-// readEnv accepts a variable that is set to itself. Any other could move a service, or be a key.
+var (
+	// harmlessEnv is about promptfoo's own housekeeping.
+	harmlessEnv = regexp.MustCompile(`^(LOG_LEVEL|REQUEST_TIMEOUT_MS|PROMPTFOO_(CACHE_\w+|DISABLE_(TELEMETRY|UPDATE|SHARING)|(EVAL_)?TIMEOUT\w*|MAX_CONCURRENCY|DELAY_MS))$`)
+	// toolEnv is read by promptfoo or a cloud's SDK.
+	toolEnv = regexp.MustCompile(`^(PROMPTFOO|AWS|GOOGLE|PYTHON|NODE)_?`)
+)
+
+// readEnv takes a service's URL as its apiBaseUrl, and gives templates the config's own variables. It refuses a key.
 func (r *reader) readEnv(n node) {
+	own, outer := map[string]string{}, r.getenv
 	for name, value := range r.keys(n, "") {
-		if variableIn(value.text()) != name {
+		service, setting, _ := strings.Cut(strings.ToLower(name), "_")
+		_, ofService := services[service]
+		switch {
+		case variableIn(value.text()) == name, value.text() == "", harmlessEnv.MatchString(name):
+		case ofService && (setting == "base_url" || setting == "api_base_url"):
+			r.bases[service] = value
+		case ofService, toolEnv.MatchString(name), r.isSecret(name), slices.ContainsFunc(r.providerNames(), func(p string) bool { return name == envName(p, "_BASE_URL") }):
 			r.Add(n.atKey(name), "setting %s under env is not supported; set it in the environment", name)
+		default:
+			own[name] = r.fixed(value.at(), value.text())
+			r.lacks(value.text())
 		}
+	}
+	r.getenv = func(name string) string { return cmp.Or(own[name], outer(name)) }
+}
+
+// warn is a notice that a dry run gives among its warnings.
+func (r *reader) warn(text string) {
+	if !r.dry {
+		r.notice("%s", text)
+	} else if !slices.Contains(r.suite.Warnings, text) {
+		r.suite.Warnings = append(r.suite.Warnings, text)
 	}
 }
 

@@ -82,13 +82,13 @@ func (r *reader) graded(a assertion, c *scene, check *golden.Check) (score.Score
 	if c.rubricPrompt.Node != nil && !kind.rag && a.base() != gEval {
 		r.Add(c.rubricPrompt.at(), "a rubricPrompt is supported for llm-rubric only, and would apply to %s", a.Type)
 	}
-	if kind.needsQuery && query.Type != gjson.String {
+	if kind.needsQuery && !r.guessing && query.Type != gjson.String {
 		r.Add(c.at, "%s needs the var query", a.Type)
 	}
 	finder := r.transformer(a.contextTransform)
 	if finder != nil {
 		check.Uses = append(check.Uses, finder.use)
-	} else if kind.needsQuery && a.contextTransform.Node == nil && !isContext(c.vars["context"]) {
+	} else if kind.needsQuery && !r.guessing && a.contextTransform.Node == nil && !isContext(c.vars["context"]) {
 		r.Add(c.at, "%s needs a contextTransform, or the var context with a text or a list of texts", a.Type)
 	}
 	ours := golden.Check{Spec: r.specOf(a, c, check), Source: a.Source}

@@ -19,6 +19,7 @@ var (
 	}
 	harmlessSettings = []string{
 		"timeout", "timeoutMs", "responseTimeout", "maxRetries", "maxConcurrency", "delay", "stream", "apiVersion", "keep_alive", "omitDefaults", "isReasoningModel",
+		"num_batch", "num_gpu", "main_gpu", "num_thread", "use_mmap", "organization",
 	}
 	harmlessOptions = []string{
 		"cache", "delay", "maxConcurrency", "maxEvalTimeMs", "showProgressBar", "progressBar", "silent", "verbose", "interactiveProviders",
@@ -26,10 +27,19 @@ var (
 	}
 )
 
+// unsupportedFlags choose or change the tests.
+var unsupportedFlags = []string{
+	"prompts", "providers", "vars", "var", "assertions", "modelOutputs", "promptPrefix", "promptSuffix", "extension", "filterErrorsOnly", "filterFailing", "filterFailingOnly",
+	"filterFirstN", "filterMetadata", "filterPattern", "filterPrompts", "filterProviders", "filterRange", "filterSample", "filterTargets",
+}
+
 // readOptions reads evaluateOptions and commandLineOptions. The later one wins.
 func (r *reader) readOptions(sections ...node) {
 	for _, n := range sections {
-		k := r.keys(n, "option", slices.Concat(harmlessOptions, []string{"repeat", "timeoutMs", "generateSuggestions"})...)
+		k := r.lenient(n, "option", unsupportedFlags, slices.Concat(harmlessOptions, []string{"repeat", "timeoutMs", "generateSuggestions", "grader", "envPath"})...)
+		if k["envPath"].Node != nil {
+			r.notice("envPath is not read; set its variables in the environment.")
+		}
 		r.onlyOff(k, "generateSuggestions")
 		if repeats := scalar[int](r, k["repeat"], "a whole number"); repeats != nil {
 			if r.suite.Repeats = *repeats; *repeats < 1 || *repeats > maxRepeats {

@@ -58,6 +58,14 @@ var (
 		"response_format", "responseMimeType", "response_mime_type", "responseSchema", "response_schema", "format",
 		"tools", "functions", "tool_choice", "function_call", "passthrough", "extra_body", "generationConfig",
 	}
+	// unsupportedSettings change what some provider of promptfoo's sends, or makes of a reply.
+	unsupportedSettings = []string{
+		"mcp", "functionToolCallbacks", "modalities", "audio", "safetySettings", "toolConfig", "output_format", "beta", "cache_control", "dataSources", "data_sources",
+		"cost", "inputCost", "outputCost", "search_parameters", "search_domain_filter", "search_recency_filter", "web_search_options", "previous_response_id",
+		"truncation", "max_tool_calls", "models", "route", "raw", "template", "vertexai", "context", "examples",
+	}
+	// ollamaOptions have no place in OpenAI's API.
+	ollamaOptions = []string{"num_ctx", "num_keep", "min_p", "typical_p", "repeat_last_n", "repeat_penalty"}
 	// googleSettings are read by promptfoo for Google's models alone.
 	googleSettings = []string{"thinkingConfig", "systemInstruction", "responseMimeType", "response_mime_type", "responseSchema", "response_schema"}
 )
@@ -66,42 +74,70 @@ var modelSettings = sync.OnceValue(func() []string {
 	return slices.Concat(slices.Collect(maps.Keys(sentAs)), limitSettings, ownSettings)
 })
 
-func (r *reader) modelKeys(config node) map[string]node {
-	return r.keys(config, "provider setting", slices.Concat(modelSettings(), addressSettings, harmlessSettings)...)
+// addressLike matches a setting that promptfoo ignores, and that was meant to keep calls from the service's own address.
+var addressLike = regexp.MustCompile(`(?i)url|endpoint|host|base`)
+
+// modelKeys lets pass what promptfoo ignores. It reads too much for the clouds to tell that.
+func (r *reader) modelKeys(config node, service string) map[string]node {
+	known := slices.Concat(modelSettings(), addressSettings, harmlessSettings, []string{"model"})
+	if service == "ollama" {
+		known = append(append(known, "system"), ollamaOptions...)
+	}
+	unsupported := slices.Clone(unsupportedSettings)
+	for name, n := range r.keys(config.only(yaml.MappingNode), "") {
+		astray := addressLike.MatchString(name) && (service != "ollama" || !isLoopback(n.text()))
+		if astray || secretSetting.MatchString(name) && variableIn(n.text()) == "" || service == "bedrock" || service == "vertex" || strings.HasPrefix(name, "azure") {
+			unsupported = append(unsupported, name)
+		}
+	}
+	return r.lenient(config, "provider setting", unsupported, known...)
 }
 
 // model is nil if the id is refused.
 func (r *reader) model(at, id string, config node, further []map[string]node) *model {
-	m := parseID(id)
+	m := cmp.Or(parseID(id), parseID(id+":"+r.fixed(at, r.keys(config, "")["model"].text())))
 	if m == nil {
 		shown, _, _ := strings.Cut(id, "//") // a URL may hold a secret
 		r.Add(at, "the provider %.60q is not supported; these are: echo, http, exec:, a Python or JavaScript file, and a chat model of %s",
 			shown, strings.Join(slices.Sorted(maps.Keys(services)), ", "))
 		return nil
 	}
-	k := r.modelKeys(config)
+	k := r.modelKeys(config, m.service)
 	for _, settings := range further {
 		maps.Copy(k, settings)
 	}
 	maps.Copy(k, r.keys(k["generationConfig"], "provider setting", modelSettings()...))
 	maps.DeleteFunc(k, func(_ string, n node) bool { return n.Node == nil })
+	options := members{}
 	for name, n := range k {
-		topK := sentAs[name] == "top_k" && (m.isGoogle() || m.service == "ollama" || m.service == "openai")
-		if topK || !m.isGoogle() && slices.Contains(googleSettings, name) || m.service != "ollama" && (name == "format" || name == "think") || name == "instructions" && !m.responses {
+		switch topK := sentAs[name] == "top_k"; {
+		case m.service == "ollama" && (topK || slices.Contains(ollamaOptions, name)):
+			options[name] = r.setting(n)
+			r.notice("%s is sent under options, which Ollama's OpenAI API may ignore; a Modelfile sets it for sure.", name)
+		case topK && m.isGoogle():
 			r.Add(n.at(), "the provider setting %q is not supported for %s", name, m.service)
-		}
-		if sentAs[name] != "" {
+		case topK && m.service == "openai", !m.isGoogle() && slices.Contains(googleSettings, name),
+			m.service != "ollama" && (name == "format" || name == "think"), name == "instructions" && !m.responses:
+			r.notice("promptfoo ignores the provider setting %q for %s, and so does exp.", name, m.service)
+			delete(k, name)
+		case sentAs[name] != "":
 			m.set(sentAs[name], r.setting(n))
 		}
 	}
+	if len(options) > 0 {
+		m.set("options", options.json())
+	}
 	r.onlyOff(k, "showThinking")
-	r.keys(k["headers"], "header", "HTTP-Referer", "X-Title") // which only credit an app on OpenRouter
+	r.keys(k["headers"], "header", "HTTP-Referer", "X-Title", "Content-Type") // which change no reply
 	m.Temperature = scalar[float64](r, k["temperature"], "a number")
 	for _, name := range limitSettings {
 		m.MaxTokens = cmp.Or(m.MaxTokens, max(*cmp.Or(scalar[int](r, k[name], "a whole number"), new(0)), 0))
 	}
 	system := gjson.Parse(string(r.setting(k["systemInstruction"])))
 	m.system = cmp.Or(system.Str, system.Get("parts.0.text").Str)
+	if m.completes {
+		m.system = textOf(r.setting(k["system"]))
+	}
 	r.readReasoning(m, k)
 	r.readFormat(m, k)
 	r.readTools(m, k)
@@ -145,6 +181,7 @@ func parseID(id string) *model {
 		}
 	}
 	_, known := services[m.service]
+	known = known && (m.service != "huggingface" || api == "chat")
 	if err != nil || !known || m.Name == "" || notChat.MatchString(m.Name) || strings.Contains(m.Name, "{{") || m.service == "vertex" && strings.HasPrefix(m.Name, "claude") {
 		return nil
 	}
@@ -168,7 +205,7 @@ func (r *reader) withFiles(n node, change func(string) score.Value) score.Value 
 			return score.Text(text)
 		}
 		var items []string
-		for _, path := range r.paths(n.at(), text, textFiles...) {
+		for _, path := range r.paths(n.at(), text) {
 			if slices.Contains(dataFiles, extension(path)) {
 				items = append(items, string(cmp.Or(r.typed(r.parse(n.at(), path, r.read(n.at(), path))), "null")))
 			} else {

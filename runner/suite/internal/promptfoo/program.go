@@ -3,8 +3,8 @@ package promptfoo
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -68,7 +68,12 @@ func (r *reader) readScript(p *provider, id, settings node) {
 		interpreter = config.Join(r.dir(), interpreter)
 	}
 	f, err := script.Of(ref).File(r.dir(), ref, "call_api")
-	if err == nil {
+	if interpreter != "" && f != nil {
+		if _, err = exec.LookPath(interpreter); err != nil {
+			err = fmt.Errorf("the program %s %w", interpreter, program.ErrNotFound)
+		}
+	}
+	if err = r.onThisMachine(err); err == nil {
 		f, err = f.Serving(interpreter, []byte(options))
 	}
 	if err != nil {
@@ -94,9 +99,7 @@ func (r *reader) readScript(p *provider, id, settings node) {
 func (r *reader) readCommand(p *provider, id, settings node) {
 	options, _ := r.options(p, settings)
 	run, err := program.Executable(r.fixed(id.at(), strings.TrimPrefix(p.id, "exec:")), program.Options{Dir: r.dir(), Timeout: r.timeout})
-	if errors.Is(err, program.ErrNotFound) {
-		r.unset[err.Error()] = true
-	} else if err != nil {
+	if err = r.onThisMachine(err); err != nil {
 		r.Add(id.at(), "%v", err)
 	}
 	p.program = func(ctx context.Context, q question) (score.Value, results.Program, error) {

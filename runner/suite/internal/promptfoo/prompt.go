@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +17,7 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/internal/jinja"
 	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/score"
@@ -24,17 +26,25 @@ import (
 
 // A prompt is rendered for each case beforehand, into fields of the case.
 type prompt struct {
-	label, text, at string
-	config          node
+	id, label, text, at string
+	config              node
+	// needs has each var that it uses, as false if it does without.
+	needs map[string]bool
 	// function, if set, makes it only when a target is asked, since a dry run executes nothing. Definition has its file's hash.
 	function   func(ctx context.Context, about score.Value) (string, error)
 	definition string
 }
 
-// isNamed reports whether a provider's list of prompts has this one.
-func (p prompt) isNamed(n node) bool {
-	prefix, open := strings.CutSuffix(n.text(), "*")
-	return p.label == n.text() || strings.HasPrefix(p.label, prefix+":") || open && strings.HasPrefix(p.label, prefix)
+// isNamed reports whether one of the names is the one given, starts with it and a colon, or fits a pattern that ends in a star.
+func isNamed(given node, names ...string) bool {
+	prefix, open := strings.CutSuffix(given.text(), "*")
+	return slices.ContainsFunc(names, func(name string) bool {
+		return name != "" && (name == given.text() || strings.HasPrefix(name, prefix+":") || open && strings.HasPrefix(name, prefix))
+	})
+}
+
+func (p prompt) isNamed(given node) bool {
+	return isNamed(given, p.label, p.id, strings.TrimPrefix(p.id, filePrefix), cmp.Or(p.label, p.text))
 }
 
 func field(sort string, prompt int) string { return fmt.Sprintf("_%s_%d", sort, prompt+1) }
@@ -44,29 +54,51 @@ func template(prompt int) string {
 	return fmt.Sprintf(`{{define "system"}}{{if .%s}}{{.%[1]s}}{{end}}{{end}}{{.%s}}`, field("system", prompt), field("prompt", prompt))
 }
 
-func (r *reader) readPrompt(n node) {
-	text, label, config := n.text(), "", node{}
-	if !n.is(yaml.ScalarNode) {
-		k := r.lenient(n, "prompt key", []string{"function", "file", "path", "template"}, "id", "raw", "label", "config", "description")
-		if cmp.Or(k["raw"], k["id"]).text() == "" {
-			r.Add(n.at(), "a prompt needs its text under raw, or its file under id")
+// readPrompts takes a list, or labels by file.
+func (r *reader) readPrompts(listed node) {
+	byFile := listed.is(yaml.MappingNode) && r.keys(listed, "")["raw"].Node == nil && r.keys(listed, "")["id"].Node == nil
+	for _, n := range listed.items() {
+		switch {
+		case byFile:
+			for i := 1; i < len(n.Content); i += 2 {
+				r.readPrompt(n.child(n.Content[i-1]), prompt{text: n.Content[i-1].Value, label: n.Content[i].Value})
+			}
+		case n.is(yaml.ScalarNode):
+			r.readPrompt(n, prompt{text: n.text()})
+		default:
+			k := r.lenient(n, "prompt key", []string{"function"}, "id", "raw", "label", "config", "description")
+			if cmp.Or(k["raw"], k["id"]).text() == "" {
+				r.Add(n.at(), "a prompt needs its text under raw, or its file under id")
+			}
+			r.readPrompt(n, prompt{text: cmp.Or(k["raw"].text(), k["id"].text()), id: k["id"].text(), label: k["label"].text(), config: k["config"]})
 		}
-		text, label, config = cmp.Or(k["raw"].text(), k["id"].text()), k["label"].text(), k["config"]
 	}
+	if len(listed.items()) == 0 {
+		r.prompts = []prompt{{text: `{{ prompt | default("") }}`, at: r.path}}
+	}
+}
+
+func (r *reader) readPrompt(n node, p prompt) {
+	text := p.text
+	p.id = cmp.Or(p.id, text)
 	add := func(at, text string) {
+		p.at, p.text, p.needs = at, text, map[string]bool{}
 		eachText(text, func(text string) string {
-			r.vet(at, text)
+			for name, use := range cmp.Or(r.template(at, text), &jinja.Template{}).Uses {
+				p.needs[name] = p.needs[name] || !use.Optional
+			}
 			return text
 		})
-		r.prompts = append(r.prompts, prompt{label: label, text: text, at: at, config: config})
+		r.prompts = append(r.prompts, p)
 	}
 	switch {
 	case regexp.MustCompile(`^(exec:|(langfuse|portkey|helicone)://)`).MatchString(text):
 		r.Add(n.at(), "the prompt %.60q is not supported", text)
 	case script.Of(scriptRef(text)) != nil && (strings.HasPrefix(text, filePrefix) || !strings.ContainsAny(text, " \n{")):
-		r.prompts = append(r.prompts, r.promptFunction(prompt{label: label, text: scriptRef(text), at: n.at(), config: config}))
+		p.text, p.at = scriptRef(text), n.at()
+		r.prompts = append(r.prompts, r.promptFunction(p))
 	case strings.HasPrefix(text, filePrefix) || regexp.MustCompile(`^[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|sh|rb)(:\w+)?$`).MatchString(text):
-		for _, path := range r.paths(n.at(), text, ".txt", ".md", ".j2", ".json", ".yaml", ".yml") {
+		for _, path := range r.paths(n.at(), text, ".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml") {
 			for _, text := range r.promptFile(n.at(), path) {
 				add(path, text)
 			}
@@ -102,7 +134,7 @@ func (r *reader) promptFunction(p prompt) prompt {
 	}
 	// With no function named, the script is run, and prints the prompt.
 	run, err := program.Executable(fmt.Sprintf("%q %q", filepath.ToSlash(f.Interpreter()), filepath.ToSlash(f.Path)), program.Options{Dir: r.dir(), Timeout: r.timeout})
-	if err != nil {
+	if err = r.onThisMachine(err); err != nil {
 		r.Add(p.at, "%v", err)
 	}
 	p.function = func(ctx context.Context, about score.Value) (string, error) {
@@ -124,6 +156,8 @@ func (r *reader) promptFile(at, path string) (prompts []string) {
 			r.Add(at, "%s holds no prompt", path)
 		}
 		return prompts
+	case ".jsonl":
+		return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	case ".yaml", ".yml":
 		return []string{string(r.value(r.parse(at, path, text)))}
 	default:
@@ -132,11 +166,19 @@ func (r *reader) promptFile(at, path string) (prompts []string) {
 }
 
 // addPrompts gives a case what each sort of provider is sent, and returns the prompts as rendered.
-func (r *reader) addPrompts(c *golden.Case, v vars) (rendered []string) {
+func (r *reader) addPrompts(c *golden.Case, t test) (rendered []string) {
 	for i, p := range r.prompts {
-		text := eachText(p.text, func(text string) string { return r.render(c.Source, text, v) })
-		if p.function != nil { // all that is known of its length
-			text = string(members(v).json())
+		var text string
+		switch {
+		case !slices.ContainsFunc(r.columns, func(c column) bool { return c.index == i && c.takes(t) }):
+			text = "(not asked)"
+		case p.function != nil: // all that is known of its length
+			text = string(members(t.vars).json())
+		default:
+			text = eachText(t.prefix+p.text+t.suffix, func(text string) string { return r.render(c.Source, text, t.vars) })
+		}
+		if p.function != nil && t.prefix+t.suffix != "" {
+			r.Add(c.Source, "a prefix or suffix is not supported with a prompt that a function makes")
 		}
 		if strings.TrimSpace(text) == "" && r.prompted {
 			r.Add(c.Source, "the prompt at %s is empty for this test", p.at)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,8 +17,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/exp/exp/providers"
+	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/internal/jinja"
+	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
@@ -41,6 +44,12 @@ type reader struct {
 	getenv   func(string) string
 	suite    *golden.Suite
 	prompts  []prompt
+	// columns has an entry for each of the suite's targets.
+	columns []column
+	// dry forbids executing the config's code. Guessed means that some vars are unknown for that reason, and guessing that this test's are.
+	dry, guessed, guessing bool
+	// bases holds the URLs that the config's env gives, by service.
+	bases map[string]node
 	// echoes and chats tell whether some provider needs the prompt as a text, and as a chat.
 	echoes, chats bool
 	// programs, prompted and tools tell whether some provider is a program, is none, and has tools.
@@ -65,9 +74,9 @@ type reader struct {
 
 // Read notes in problems all that keeps the config at path from running. It adds
 // to the settings the providers that the config gives by URL.
-func Read(path string, root *yaml.Node, settings *config.Config, getenv func(string) string, problems *golden.Problems) *golden.Suite {
+func Read(path string, root *yaml.Node, settings *config.Config, session runner.Session, problems *golden.Problems) *golden.Suite {
 	r := &reader{
-		Problems: problems, path: path, settings: settings, getenv: getenv,
+		Problems: problems, path: path, settings: settings, getenv: session.Getenv, dry: session.Dry, bases: map[string]node{},
 		suite: &golden.Suite{Graders: map[string]providers.Model{}},
 		names: map[string]bool{}, placeholders: map[string]string{}, files: map[string]string{}, templates: map[string]*jinja.Template{},
 		functions: map[functionKey]*function{}, root: node{root, path}, named: settings.Providers,
@@ -75,27 +84,22 @@ func Read(path string, root *yaml.Node, settings *config.Config, getenv func(str
 	}
 	settings.Providers = map[string]providers.Endpoint{}
 	maps.Copy(settings.Providers, r.named)
-	top := r.lenient(r.root, "key", unsupportedKeys, slices.Concat(Marks, harmlessKeys, anchorKeys(root), []string{"targets", "env", "evaluateOptions", "commandLineOptions"})...)
+	empty := slices.DeleteFunc(slices.Clone(unsupportedKeys), func(key string) bool { return len(r.keys(r.root, "")[key].items()) > 0 })
+	top := r.lenient(r.root, "key", unsupportedKeys, slices.Concat(Marks, harmlessKeys, empty, anchorKeys(root), []string{"targets", "scenarios", "env", "evaluateOptions", "commandLineOptions"})...)
 	r.readEnv(top["env"])
 	r.readOptions(top["evaluateOptions"], top["commandLineOptions"])
 	listed := cmp.Or(top["providers"], top["targets"])
 	if len(listed.items()) == 0 {
 		r.Add(path, "there are no providers")
 	}
-	for _, n := range top["prompts"].items() {
-		r.readPrompt(n)
+	r.readPrompts(top["prompts"])
+	tests := r.readTests(top)
+	r.readTargets(listed, tests)
+	for _, t := range tests {
+		r.expand(t)
 	}
-	if len(top["prompts"].items()) == 0 {
-		r.prompts = []prompt{{text: `{{ prompt | default("") }}`, at: path}}
-	}
-	defaultTest := r.follow(top["defaultTest"])
-	r.readTargets(listed, r.keys(defaultTest, "")["options"])
-	r.readTests(r.root, defaultTest, top["tests"])
-	for _, name := range slices.Sorted(maps.Keys(r.placeholders)) {
-		if !r.names[name] {
-			r.Add(r.placeholders[name], "no test has the var %q", name)
-		}
-	}
+	r.vetNames()
+	r.noteUnchecked()
 	if len(r.unset) > 0 {
 		r.suite.Lacks = errors.New(strings.Join(slices.Sorted(maps.Keys(r.unset)), "\n"))
 	}
@@ -115,7 +119,7 @@ func anchorKeys(root *yaml.Node) (keys []string) {
 }
 
 // unsupportedKeys mean something to promptfoo, whatever they hold.
-var unsupportedKeys = []string{"scenarios", "extensions", "redteam", "nunjucksFilters", "plugins", "strategies"}
+var unsupportedKeys = []string{"extensions", "redteam", "nunjucksFilters", "plugins", "strategies"}
 
 // referent is what {$ref: "#/a/b"} points to in the config. Any other node stands for itself.
 func (r *reader) referent(n node) node {
@@ -127,6 +131,15 @@ func (r *reader) referent(n node) node {
 		found = r.keys(found, "")[key]
 	}
 	return cmp.Or(found, n)
+}
+
+// onThisMachine notes a missing program, which stops only a real run, and returns any other error.
+func (r *reader) onThisMachine(err error) error {
+	if errors.Is(err, program.ErrNotFound) {
+		r.unset[err.Error()] = true
+		return nil
+	}
+	return err
 }
 
 // A node is a piece of a file. The zero node stands for a key that is absent.
@@ -226,7 +239,7 @@ func scalar[T float64 | int | bool](r *reader, n node, what string) *T {
 	return v
 }
 
-// paths resolves a file:// reference, which may be a pattern. It refuses files of other sorts than those given.
+// paths resolves a file:// reference, which may be a pattern. It refuses files of other sorts than those given, or else all but text.
 func (r *reader) paths(at, ref string, extensions ...string) []string {
 	name := strings.TrimPrefix(ref, filePrefix)
 	paths := []string{config.Join(filepath.Dir(r.path), name)}
@@ -239,13 +252,18 @@ func (r *reader) paths(at, ref string, extensions ...string) []string {
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {
-		known := slices.Contains(extensions, extension(path))
-		if !known {
+		known := slices.Contains(extensions, extension(path)) || extensions == nil && !notText.MatchString(path)
+		if !known && extensions == nil {
+			r.Add(at, "the file %s is not supported here: it is a script, or holds no text", path)
+		} else if !known {
 			r.Add(at, "the file %s is not supported here; these sorts are: %s", path, strings.Join(extensions, " "))
 		}
 		return !known
 	})
 }
+
+// notText matches the files that promptfoo executes or encodes, where it reads any other as text.
+var notText = regexp.MustCompile(`(?i)\.((py|[cm]?[jt]s)(:[\w.]+)?|pdf|png|jpe?g|gif|bmp|webp|svg|avif|heic|tiff?|mp[34]|wav|ogg|flac|m4a|aac|webm|mov|avi|mkv|docx?|xlsx?)$`)
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 

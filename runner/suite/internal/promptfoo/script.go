@@ -35,6 +35,7 @@ type purpose string
 const (
 	asserting    purpose = "get_assert"
 	transforming purpose = "get_transform"
+	generating   purpose = "generate_tests"
 	// prompting has no usual name: Python is then run as a program.
 	prompting purpose = ""
 )
@@ -68,14 +69,14 @@ func (r *reader) function(at string, language *script.Language, source string, p
 	default:
 		f, err = language.Inline(dir, "return "+source)
 	}
-	if err != nil {
+	if err = r.onThisMachine(err); err != nil {
 		r.Add(at, "%v", err)
 		return nil
 	}
 	if f.Path != "" {
 		source = r.read(at, f.Path)
 	}
-	if m := unknown().FindStringSubmatch(source); m != nil && p != prompting && (m[1] != "tokenUsage" || r.prompted) {
+	if m := unknown().FindStringSubmatch(source); m != nil && p != prompting && p != generating && (m[1] != "tokenUsage" || r.prompted) {
 		r.Add(at, "a script that reads %s from its context is not supported", m[1])
 	}
 	f.Timeout = r.timeout

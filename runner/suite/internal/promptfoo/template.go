@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,8 +28,8 @@ var (
 // vars are a test's values, as JSON.
 type vars map[string]score.Value
 
-// vet parses a template once, and notes which vars it needs. It is nil if it is refused.
-func (r *reader) vet(at, text string) *jinja.Template {
+// template parses a text once. It is nil if it is refused.
+func (r *reader) template(at, text string) *jinja.Template {
 	if t, ok := r.templates[text]; ok {
 		return t
 	}
@@ -37,14 +39,52 @@ func (r *reader) vet(at, text string) *jinja.Template {
 		r.Add(at, "%v", err)
 		return nil
 	}
+	if t.Uses["env"].Inside {
+		r.Add(at, "%s is not supported: a config cannot read the environment", cmp.Or(envTag().FindString(text), "env"))
+	}
+	if _, ok := t.Uses["_conversation"]; ok {
+		r.Add(at, "_conversation is not supported; write the turns in a suite")
+	}
+	return t
+}
+
+// vet is template for a text that cannot do without its vars.
+func (r *reader) vet(at, text string) *jinja.Template {
+	t := r.template(at, text)
+	if t == nil {
+		return nil
+	}
 	for name, use := range t.Uses {
-		if name == "env" && use.Inside {
-			r.Add(at, "%s is not supported: a config cannot read the environment", cmp.Or(envTag().FindString(text), name))
-		} else if !use.Optional {
+		if !use.Optional && (name != "env" || !use.Inside) {
 			r.placeholders[name] = at
 		}
 	}
 	return t
+}
+
+// vetNames refuses a var that no test has. Only a prompt that gets something else from the tests may do without one.
+func (r *reader) vetNames() {
+	if r.guessed {
+		return
+	}
+	for _, p := range r.prompts {
+		names := slices.Sorted(maps.Keys(p.needs))
+		fed := slices.ContainsFunc(names, func(name string) bool { return r.names[name] })
+		for _, name := range names {
+			switch {
+			case r.names[name] || !p.needs[name] || name == "env":
+			case fed:
+				r.notice("No test has the var %q, so it is empty in the prompt at %s.", name, p.at)
+			default:
+				r.placeholders[name] = p.at
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.placeholders)) {
+		if !r.names[name] {
+			r.Add(r.placeholders[name], "no test has the var %q", name)
+		}
+	}
 }
 
 // render fills in a template. As in Nunjucks, a var that this test lacks is empty.
@@ -53,8 +93,8 @@ func (r *reader) render(at, text string, v vars) string {
 		r.total += len(text)
 		return text
 	}
-	t := r.vet(at, text)
-	if t == nil {
+	t := r.template(at, text)
+	if t == nil || r.guessing {
 		return text
 	}
 	text, err := t.Render(jinja.Data{Field: func(name string) jinja.Field { return jinja.Field{JSON: string(v[name])} }})
@@ -102,6 +142,7 @@ func (r *reader) resolve(at string, v vars, names []string) {
 		for _, name := range names {
 			text := gjson.Parse(string(v[name])).Str
 			if v.usedBy(text, name) {
+				r.vet(at, text)
 				v[name], changed = score.Text(r.render(at, text, v)), true
 			}
 		}
