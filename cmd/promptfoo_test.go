@@ -37,7 +37,7 @@ func eachConfig(t *testing.T, freeze bool, test func(t *testing.T, w *workspace)
 	for name, interpreters := range map[string][]string{
 		"text": nil, "weights": nil, "files": nil, "models": nil, "graded": nil, "sets": nil,
 		"javascript": {"node"}, "retrieval": {"node"}, "python": {"python3"}, "transforms": both,
-		"programs": both, "http": {"node"}, "settings": {"node"}, "prompts": both, "forms": nil, "filters": nil, "generated": both,
+		"programs": both, "http": {"node"}, "settings": {"node"}, "prompts": both, "forms": {"node"}, "filters": nil, "generated": both,
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, interpreter := range interpreters {

@@ -146,7 +146,7 @@ func episodesWithOutputs(s *runner.Setup, source *results.Archive, arms []runner
 		if err != nil {
 			return nil, err
 		}
-		if t.State() != results.Pending && !done[t.Key] && slices.ContainsFunc(arms, func(a runner.Arm) bool { return a.Name == t.Arm }) {
+		if (t.State() != results.Pending || t.Untested == results.Skipped) && !done[t.Key] && slices.ContainsFunc(arms, func(a runner.Arm) bool { return a.Name == t.Arm }) {
 			done[t.Key] = true
 			trials[t.Episode]++
 		}

@@ -33,4 +33,6 @@ scenarios:
       - {description: not at most, assert: [{type: not-word-count, value: {max: 3}}]}
       - {description: near, assert: [{type: levenshtein, value: "{{goal}}"}]}
       - {description: nearer, assert: [{type: levenshtein, value: sitting, threshold: 2}]}
+      - {description: lookahead, assert: [{type: regex, value: '^(?!.*mat).*t'}]}
+      - {description: backreference, assert: [{type: not-regex, value: '(t)\1'}]}
       - {description: no finish reason, assert: [{type: finish-reason, value: stop}]}

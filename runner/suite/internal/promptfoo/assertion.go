@@ -119,6 +119,8 @@ func (r *reader) check(a assertion, c *scene) golden.Check {
 		return r.set(a, c, check)
 	case a.isScript():
 		s, grade = r.scripted(a, c, &check)
+	case base == "regex" && onlyJavaScript.MatchString(textOf(check.Value)):
+		s, grade = r.scriptedRegex(a, &check)
 	case base == "is-refusal":
 		s, grade = isRefusal(a)
 		check.Uses = []golden.Check{rulesUse}

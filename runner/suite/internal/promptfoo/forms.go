@@ -44,7 +44,7 @@ func (r *reader) ruled(a assertion, value score.Value) (score.Scorer, grading) {
 	if a.Type == "finish-reason" && r.chats && slices.Contains([]string{"length", "content_filter"}, textOf(value)) {
 		r.Add(a.Source, "finish-reason %s is not supported: such a reply fails its case", textOf(value))
 	}
-	s := score.Scorer{Name: a.name(), Dimensions: []results.Dimension{{Name: a.name(), Scale: results.PassFail}}}
+	s := a.passFail()
 	return s, func(_ context.Context, v view) ([]results.Score, error) {
 		held, reason := holds(textOf(v.output), v)
 		return []results.Score{{Dimension: s.Name, Value: oneIf(held != a.negated()), Reason: reason}}, nil

@@ -22,6 +22,11 @@ import (
 // rulesUse stands for this file in a suite's fingerprint. Raise its number when a rule changes.
 var rulesUse = golden.Check{Spec: score.Spec{Type: "promptfoo's rules"}, Scorer: &score.Scorer{Definition: "1"}}
 
+// passFail has yet to be given its function.
+func (a assertion) passFail() score.Scorer {
+	return score.Scorer{Name: a.name(), Dimensions: []results.Dimension{{Name: a.name(), Scale: results.PassFail}}}
+}
+
 // refusing finds an apology or a denial at the start, or words that decline anywhere.
 var refusing = sync.OnceValue(func() *regexp.Regexp {
 	const (
@@ -37,7 +42,7 @@ var refusing = sync.OnceValue(func() *regexp.Regexp {
 
 // isRefusal goes by set phrases, as promptfoo does, and so calls no model.
 func isRefusal(a assertion) (score.Scorer, grading) {
-	s := score.Scorer{Name: a.name(), Dimensions: []results.Dimension{{Name: a.name(), Scale: results.PassFail}}}
+	s := a.passFail()
 	return s, func(_ context.Context, v view) ([]results.Score, error) {
 		text := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(textOf(v.output))), "’", "'")
 		phrase, reason := refusing().FindString(text), "it has no phrase that refuses"
@@ -54,7 +59,7 @@ func (r *reader) containsJSON(a assertion, schema score.Value) (score.Scorer, gr
 	if _, err := checks.Misfit("{}", string(schema)); err != nil {
 		r.Add(a.Source, "%s: %v", a.Type, err)
 	}
-	s := score.Scorer{Name: a.name(), Dimensions: []results.Dimension{{Name: a.name(), Scale: results.PassFail}}}
+	s := a.passFail()
 	return s, func(_ context.Context, v view) ([]results.Score, error) {
 		found, reason := false, "it holds no JSON object"
 		for _, object := range objectsIn(textOf(v.output)) {

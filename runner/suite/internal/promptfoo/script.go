@@ -142,6 +142,26 @@ func (r *reader) scripted(a assertion, c *scene, check *golden.Check) (score.Sco
 	}
 }
 
+// onlyJavaScript finds a lookaround, a backreference or an escape that Go's patterns lack.
+var onlyJavaScript = regexp.MustCompile(`(^|[^\\])(\\\\)*(\(\?<?[=!]|\\[1-9]|\\k<|\\u[0-9a-fA-F]{4}|\[\^\])`)
+
+// scriptedRegex leaves such a pattern to node. One that node refuses leaves the case unscored.
+func (r *reader) scriptedRegex(a assertion, check *golden.Check) (score.Scorer, grading) {
+	f, pattern := r.function(a.Source, script.JavaScript, "new RegExp(context).test(output)", transforming), check.Value
+	if f == nil {
+		return score.Scorer{}, nil
+	}
+	check.Uses = []golden.Check{rulesUse}
+	s := a.passFail()
+	return s, func(ctx context.Context, v view) ([]results.Score, error) {
+		matches, err := f.Call(ctx, []byte(score.Text(textOf(v.output))), []byte(pattern))
+		if err != nil {
+			return nil, err
+		}
+		return []results.Score{{Dimension: s.Name, Value: oneIf(matches.Bool() != a.negated()), Reason: fmt.Sprintf("that it matches %s is %s", pattern, matches.Raw)}}, nil
+	}
+}
+
 // context is an assertion's second argument.
 func (c *scene) context(a assertion, v view) score.Value {
 	test := members{
