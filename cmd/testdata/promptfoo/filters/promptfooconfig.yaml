@@ -16,7 +16,8 @@ tests:
   - description: one prompt
     prompts: [count]
     vars: {number: three}
-    assert: [{type: contains, value: three}]
+    assert: [{type: contains, value: three, threshold: 2}]
+    expected: a note
   - description: one provider
     providers: ["openai:*"]
     vars: {word: jam}

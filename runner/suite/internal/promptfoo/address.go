@@ -2,6 +2,7 @@ package promptfoo
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -122,6 +123,8 @@ func (r *reader) isNewAzure(origin string) bool {
 	return r.urlOf("azure") == "" && azureHost.MatchString(origin)
 }
 
+const keylessHost = "apiBaseUrl would send the tests to %s with no key of its own; name one with apiKeyEnvar, or list the URL in exp.yaml under providers, with its base_url and api_key_env"
+
 // address returns the provider to call a service's model through, and adds to the settings what that takes.
 func (r *reader) address(at, service string, k map[string]node) string {
 	k["apiBaseUrl"] = cmp.Or(k["apiBaseUrl"], r.bases[service])
@@ -159,8 +162,10 @@ func (r *reader) address(at, service string, k map[string]node) string {
 	case isLoopback(base):
 	case keyless, service == "ollama", isPrivate(u.Hostname()):
 		r.notice("The config sends its tests to %s.", originOf(base))
+	case r.dry: // this machine's settings could mend it
+		r.unset[fmt.Sprintf(keylessHost, u.Host)] = true
 	default:
-		r.Add(at, "apiBaseUrl would send the tests to %s with no key of its own; name one with apiKeyEnvar, or list the URL in exp.yaml under providers, with its base_url and api_key_env", u.Host)
+		r.Add(at, keylessHost, u.Host)
 	}
 	name := tagged("local", []byte(base+key))
 	r.settings.Providers[name] = providers.Endpoint{BaseURL: base, KeyEnv: key}

@@ -19,11 +19,11 @@ import (
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
 
-// types mean the same here as in promptfoo.
-var types = []string{
-	"equals", "contains", "icontains", "contains-any", "icontains-any", "contains-all", "icontains-all", "starts-with",
-	"regex", "is-json", "cost", "latency", "similar", "llm-rubric",
-}
+// types mean the same here as in promptfoo. Those of text take no threshold.
+var (
+	textTypes = []string{"equals", "contains", "icontains", "contains-any", "icontains-any", "contains-all", "icontains-all", "starts-with", "regex", "is-json"}
+	types     = slices.Concat(textTypes, []string{"cost", "latency", "similar", "llm-rubric"})
+)
 
 // ownTypes are made here, as are the counterparts.
 var ownTypes = []string{"javascript", "python", "is-refusal", "tool-call-f1", "contains-json"}
@@ -81,6 +81,10 @@ func (r *reader) assertion(n node, inSet bool) assertion {
 	}
 	if a.rubricPrompt.Node != nil && a.base() != "llm-rubric" {
 		r.Add(n.at(), "a rubricPrompt is supported for llm-rubric only")
+	}
+	if a.Threshold != nil && slices.Contains(textTypes, a.base()) {
+		r.notice("promptfoo ignores the threshold of %s, and so does exp.", a.base())
+		a.Threshold = nil
 	}
 	if a.Weight < 0 {
 		r.Add(n.at(), "a weight cannot be negative")

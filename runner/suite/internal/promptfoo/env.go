@@ -64,11 +64,7 @@ func (r *reader) filler(at, text string) filler {
 		r.Add(at, "%v", err)
 		return func(vars) (string, error) { return "", err }
 	}
-	for name, use := range t.Uses {
-		if !use.Optional && name != "env" && name != "prompt" {
-			r.placeholders[name] = at
-		}
-	}
+	r.noteNeeds(at, t)
 	env, lacks := members{}, r.lacks(text)
 	for _, name := range envNames(text) {
 		if value := strings.TrimSpace(r.getenv(name)); value != "" {
@@ -118,18 +114,19 @@ func (r *reader) isSecret(variable string) bool {
 	return secretName.MatchString(variable) || slices.ContainsFunc(r.providerNames(), func(name string) bool { return slices.Contains(r.keysOf(name), variable) })
 }
 
-// vetSecrets refuses a key that is written into a program's settings, however deep.
-func (r *reader) vetSecrets(n node) {
+// vetSecrets refuses a key that is written into a program's settings, however deep. A local server may be given a mere word.
+func (r *reader) vetSecrets(n node, local bool) {
 	if n.Node == nil {
 		return
 	}
 	for i, c := range n.Content {
 		value := n.child(c)
 		named := n.Kind == yaml.MappingNode && i%2 == 1 && secretSetting.MatchString(n.Content[i-1].Value)
+		named = named && (!local || !placeholder.MatchString(strings.TrimPrefix(value.text(), "Bearer ")))
 		if named && value.text() != "" && value.ShortTag() == "!!str" && envNames(value.text()) == nil {
 			r.Add(value.at(), "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", n.Content[i-1].Value)
 		}
-		r.vetSecrets(node{c, n.file})
+		r.vetSecrets(node{c, n.file}, local)
 	}
 }
 

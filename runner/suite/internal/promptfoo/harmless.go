@@ -65,8 +65,11 @@ var checkLike = regexp.MustCompile(`(?i)^_*(as+ert|expect|checks?$|rubric|criter
 // lenient is keys for a mapping of which all is known that promptfoo reads: the known keys, and the unsupported ones.
 // Any other changes no result there, and the run says so. One that was meant to check something is refused.
 func (r *reader) lenient(n node, what string, unsupported []string, known ...string) map[string]node {
-	for key, value := range r.keys(n.only(yaml.MappingNode), "") {
-		if slices.Contains(known, key) || slices.Contains(unsupported, key) || checkLike.MatchString(key) || key == "$ref" {
+	written := r.keys(n.only(yaml.MappingNode), "")
+	for key, value := range written {
+		// Beside a test's own assertions, what is expected is a note for people.
+		isNote := written["assert"].Node != nil && strings.HasPrefix(key, "expected")
+		if slices.Contains(known, key) || slices.Contains(unsupported, key) || checkLike.MatchString(key) && !isNote || key == "$ref" {
 			continue
 		}
 		held := gjson.Parse(string(r.value(value)))

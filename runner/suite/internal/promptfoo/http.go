@@ -41,7 +41,6 @@ func (r *reader) readHTTP(p *provider, id, settings node) {
 	k := r.lenient(settings, "provider setting", unsupported, append([]string{
 		"url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser", "validateStatus",
 	}, harmlessSettings...)...)
-	r.vetSecrets(settings)
 	at, written := id.at(), cmp.Or(k["url"].text(), p.id)
 	e := &endpoint{
 		method: strings.ToUpper(cmp.Or(k["method"].text(), http.MethodGet)), headers: map[string]filler{},
@@ -52,8 +51,11 @@ func (r *reader) readHTTP(p *provider, id, settings node) {
 		r.Add(at, "the method %.20q is not supported", e.method)
 	}
 	origin := r.readURL(e, at, written, k["queryParams"])
+	r.vetSecrets(settings, isLoopback(origin))
 	body := r.withFiles(k["body"], score.Text)
 	r.readBody(e, at, body, r.readHeaders(e, at, k["headers"], body))
+
+	r.endpoints = append(r.endpoints, at)
 
 	var secrets []string
 	_, query, _ := strings.Cut(written, "?")

@@ -17,7 +17,6 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/chat"
-	"github.com/exp/exp/runner/internal/jinja"
 	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/score"
@@ -28,8 +27,6 @@ import (
 type prompt struct {
 	id, label, text, at string
 	config              node
-	// needs has each var that it uses, as false if it does without.
-	needs map[string]bool
 	// function, if set, makes it only when a target is asked, since a dry run executes nothing. Definition has its file's hash.
 	function   func(ctx context.Context, about score.Value) (string, error)
 	definition string
@@ -82,11 +79,13 @@ func (r *reader) readPrompt(n node, p prompt) {
 	text := p.text
 	p.id = cmp.Or(p.id, text)
 	add := func(at, text string) {
-		p.at, p.text, p.needs = at, text, map[string]bool{}
+		p.at, p.text = at, text
+		place := at
+		if r.needs[at] != nil { // a line or a file may hold several
+			place = fmt.Sprintf("%s (prompt %d)", at, len(r.prompts)+1)
+		}
 		eachText(text, func(text string) string {
-			for name, use := range cmp.Or(r.template(at, text), &jinja.Template{}).Uses {
-				p.needs[name] = p.needs[name] || !use.Optional
-			}
+			r.noteNeeds(place, r.template(at, text))
 			return text
 		})
 		r.prompts = append(r.prompts, p)

@@ -64,10 +64,13 @@ type reader struct {
 	// names holds the vars that some test defines, and placeholders where each one in a template is.
 	names        map[string]bool
 	placeholders map[string]string
-	files        map[string]string
-	templates    map[string]*jinja.Template
-	total        int
-	functions    map[functionKey]*function
+	// needs has the vars of each prompt and provider by its place, as false where it does without. Endpoints lists the places of those.
+	needs     map[string]map[string]bool
+	endpoints []string
+	files     map[string]string
+	templates map[string]*jinja.Template
+	total     int
+	functions map[functionKey]*function
 	// timeout bounds one call of a function.
 	timeout time.Duration
 }
@@ -76,7 +79,7 @@ type reader struct {
 // to the settings the providers that the config gives by URL.
 func Read(path string, root *yaml.Node, settings *config.Config, session runner.Session, problems *golden.Problems) *golden.Suite {
 	r := &reader{
-		Problems: problems, path: path, settings: settings, getenv: session.Getenv, dry: session.Dry, bases: map[string]node{},
+		Problems: problems, path: path, settings: settings, getenv: session.Getenv, dry: session.Dry, needs: map[string]map[string]bool{}, bases: map[string]node{},
 		suite: &golden.Suite{Graders: map[string]providers.Model{}},
 		names: map[string]bool{}, placeholders: map[string]string{}, files: map[string]string{}, templates: map[string]*jinja.Template{},
 		functions: map[functionKey]*function{}, root: node{root, path}, named: settings.Providers,

@@ -62,21 +62,31 @@ func (r *reader) vet(at, text string) *jinja.Template {
 	return t
 }
 
-// vetNames refuses a var that no test has. Only a prompt that gets something else from the tests may do without one.
+// noteNeeds adds a template's vars to those of the prompt or provider at a place. The template may be nil.
+func (r *reader) noteNeeds(at string, t *jinja.Template) {
+	if r.needs[at] == nil {
+		r.needs[at] = map[string]bool{}
+	}
+	for name, use := range cmp.Or(t, &jinja.Template{}).Uses {
+		r.needs[at][name] = r.needs[at][name] || !use.Optional
+	}
+}
+
+// vetNames refuses a var that no test has. Only a prompt or a request that gets something else from the tests may do without one.
 func (r *reader) vetNames() {
 	if r.guessed {
 		return
 	}
-	for _, p := range r.prompts {
-		names := slices.Sorted(maps.Keys(p.needs))
-		fed := slices.ContainsFunc(names, func(name string) bool { return r.names[name] })
+	for _, at := range slices.Sorted(maps.Keys(r.needs)) {
+		given := func(name string) bool { return r.names[name] || name == "prompt" && slices.Contains(r.endpoints, at) }
+		names := slices.Sorted(maps.Keys(r.needs[at]))
 		for _, name := range names {
 			switch {
-			case r.names[name] || !p.needs[name] || name == "env":
-			case fed:
-				r.notice("No test has the var %q, so it is empty in the prompt at %s.", name, p.at)
+			case given(name) || !r.needs[at][name] || name == "env":
+			case slices.ContainsFunc(names, given):
+				r.notice("%s: no test has the var %q, so it is empty.", at, name)
 			default:
-				r.placeholders[name] = p.at
+				r.placeholders[name] = at
 			}
 		}
 	}
