@@ -26,7 +26,7 @@ const pipeGrace = 2 * time.Second
 // tryLater is the exit status with which a command says that its failure will pass: EX_TEMPFAIL.
 const tryLater = 75
 
-// ErrNotFound is matched by the error for a program that is not on PATH.
+// ErrNotFound is matched by the error for a program that is not installed, or not built.
 var ErrNotFound = errors.New("was not found")
 
 type command struct {
@@ -107,10 +107,7 @@ func (c *command) locate() (err error) {
 		if info, statErr := os.Stat(config.Join(c.Dir, name)); statErr == nil && !info.IsDir() {
 			return fmt.Errorf("%s cannot be run as it stands; put its interpreter first, as in \"python3 %[1]s\"", c.args[0])
 		}
-		if name == c.args[0] && !filepath.IsAbs(name) {
-			return fmt.Errorf("the program %s %w", name, ErrNotFound)
-		}
-		return fmt.Errorf("the program %s was not found", c.args[0])
+		return fmt.Errorf("the program %s %w", c.args[0], ErrNotFound)
 	}
 	if len(c.args) < 2 || strings.ContainsAny(c.args[1], " =:") {
 		return nil
