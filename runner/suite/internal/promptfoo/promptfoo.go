@@ -44,6 +44,8 @@ type reader struct {
 	getenv   func(string) string
 	suite    *golden.Suite
 	prompts  []prompt
+	// listed has the providers as they are written.
+	listed []node
 	// columns has an entry for each of the suite's targets.
 	columns []column
 	// dry forbids executing the config's code. Guessed means that some vars are unknown for that reason, and guessing that this test's are.

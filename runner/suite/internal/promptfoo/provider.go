@@ -63,6 +63,7 @@ func (r *reader) readTargets(listed node, tests []test) {
 	for _, n := range listed.items() {
 		nodes = append(nodes, r.dataFile(n).items()...)
 	}
+	r.listed = nodes
 	var all []column
 	read := map[string]bool{}
 	for _, t := range tests {
@@ -102,6 +103,18 @@ func (r *reader) readTargets(listed node, tests []test) {
 		}
 		r.suite.Targets = append(r.suite.Targets, t)
 	}
+}
+
+// listedAs finds a provider by its id, or else its label. A grader that is named so has its settings and address.
+func (r *reader) listedAs(name string) node {
+	for _, key := range []string{"id", "label"} {
+		for _, n := range slices.Backward(r.listed) {
+			if name != "" && r.keys(n.only(yaml.MappingNode), "")[key].text() == name {
+				return n
+			}
+		}
+	}
+	return node{}
 }
 
 // A providerWith lays further settings over a provider's own.
@@ -265,8 +278,9 @@ func (r *reader) readGrader(n node, embeds, own bool) grader {
 	if n.Node == nil {
 		return grader{}
 	}
-	p := r.provider(n)
-	if p.transformer != nil {
+	listed := r.listedAs(n.text())
+	p := r.provider(cmp.Or(listed, n))
+	if p.transformer != nil && listed.Node == nil {
 		r.Add(n.at(), "a grader's transform is not supported")
 	}
 	if p.program != nil && (own || !embeds) {
