@@ -32,8 +32,8 @@ var rules = map[string]func(value gjson.Result, threshold *float64) (rule, error
 	"finish-reason": finishReason,
 	"is-html":       func(gjson.Result, *float64) (rule, error) { return isHTML, nil },
 	"contains-html": func(gjson.Result, *float64) (rule, error) { return containsHTML, nil },
-	"is-xml":        func(value gjson.Result, _ *float64) (rule, error) { return isXML(elementsOf(value)), nil },
-	"contains-xml":  func(value gjson.Result, _ *float64) (rule, error) { return containsXML(elementsOf(value)), nil },
+	"is-xml":        ofElements(isXML),
+	"contains-xml":  ofElements(containsXML),
 }
 
 func (r *reader) ruled(a assertion, value score.Value) (score.Scorer, grading) {
@@ -142,15 +142,20 @@ func containsHTML(text string, _ view) (bool, string) {
 	return false, "it holds no HTML"
 }
 
-// elementsOf lists the paths, such as a.b, that XML must have.
-func elementsOf(value gjson.Result) (paths []string) {
-	if value.IsObject() {
-		value = value.Get("requiredElements")
+// ofElements gives a rule the paths, such as a.b, that XML must have.
+func ofElements(with func(required []string) rule) func(gjson.Result, *float64) (rule, error) {
+	return func(value gjson.Result, _ *float64) (rule, error) {
+		if value.IsObject() && len(value.Map()) > 0 && !value.Get("requiredElements").IsArray() {
+			return nil, errors.New("needs a list of elements as its value, or requiredElements")
+		} else if value.IsObject() {
+			value = value.Get("requiredElements")
+		}
+		var paths []string
+		for _, item := range value.Array() {
+			paths = append(paths, strings.Fields(strings.ReplaceAll(item.String(), ",", " "))...)
+		}
+		return with(paths), nil
 	}
-	for _, item := range value.Array() {
-		paths = append(paths, strings.Fields(strings.ReplaceAll(item.String(), ",", " "))...)
-	}
-	return paths
 }
 
 // readElement reads to the end of the first element, and adds the paths in it. Loose means that text came before it.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"go.yaml.in/yaml/v3"
 )
 
 // These keys say where results go, how they are shown, or how fast they are made.
@@ -65,7 +64,7 @@ var checkLike = regexp.MustCompile(`(?i)^_*(as+ert|expect|checks?$|rubric|criter
 // lenient is keys for a mapping of which all is known that promptfoo reads: the known keys, and the unsupported ones.
 // Any other changes no result there, and the run says so. One that was meant to check something is refused.
 func (r *reader) lenient(n node, what string, unsupported []string, known ...string) map[string]node {
-	written := r.keys(n.only(yaml.MappingNode), "")
+	written := r.keys(n.ifMapping(), "")
 	for key, value := range written {
 		// Beside a test's own assertions, what is expected is a note for people.
 		isNote := written["assert"].Node != nil && strings.HasPrefix(key, "expected")

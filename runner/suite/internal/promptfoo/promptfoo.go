@@ -174,8 +174,8 @@ func (n node) child(c *yaml.Node) node {
 
 func (n node) is(kind yaml.Kind) bool { return n.Node != nil && n.Kind == kind }
 
-func (n node) only(kind yaml.Kind) node {
-	if n.is(kind) {
+func (n node) ifMapping() node {
+	if n.is(yaml.MappingNode) {
 		return n
 	}
 	return node{}

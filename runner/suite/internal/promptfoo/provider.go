@@ -53,7 +53,7 @@ func (c column) takes(t test) bool {
 	allows := func(list node, fits func(node) bool) bool {
 		return list.Node == nil || slices.ContainsFunc(list.items(), fits)
 	}
-	return t.variant == c.variant && allows(t.prompts, c.prompt.isNamed) && (c.own || allows(t.providers, c.provider.isNamed))
+	return t.variant == c.variant && allows(t.prompts, c.prompt.isNamed) && (c.own || allows(t.providers, c.isNamed))
 }
 
 // readTargets makes a target of each provider with each prompt, if some test is for it. Tests
@@ -109,7 +109,7 @@ func (r *reader) readTargets(listed node, tests []test) {
 func (r *reader) listedAs(name string) node {
 	for _, key := range []string{"id", "label"} {
 		for _, n := range slices.Backward(r.listed) {
-			if name != "" && r.keys(n.only(yaml.MappingNode), "")[key].text() == name {
+			if name != "" && r.keys(n.ifMapping(), "")[key].text() == name {
 				return n
 			}
 		}
@@ -173,7 +173,7 @@ func (r *reader) vetFilters(tests []test, columns []column) {
 			}
 		}
 		for _, n := range t.providers.items() {
-			if !slices.ContainsFunc(columns, func(c column) bool { return c.own || c.provider.isNamed(n) }) {
+			if !slices.ContainsFunc(columns, func(c column) bool { return c.own || c.isNamed(n) }) {
 				r.Add(n.at(), "no provider has the label or id %.60q", n.text())
 			}
 		}
@@ -268,7 +268,7 @@ func (r *reader) role(a assertion, own, tests node, embeds bool) string {
 }
 
 func (r *reader) readGrader(n node, embeds, own bool) grader {
-	if k := r.keys(n.only(yaml.MappingNode), ""); k["text"].Node != nil || k["embedding"].Node != nil {
+	if k := r.keys(n.ifMapping(), ""); k["text"].Node != nil || k["embedding"].Node != nil {
 		r.keys(n, "sort of grader", "text", "embedding")
 		n = k["text"]
 		if embeds {
