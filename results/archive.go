@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -194,18 +195,25 @@ func (a *Archive) SaveFigures(t *Tally) error {
 func (t *Tally) writeFigures(w io.Writer) error {
 	enc := NewEncoder(w)
 	for _, arm := range t.Manifest.Arms {
+		var rows []untestedRow
 		for _, e := range t.arms[arm.Name].byEpisode() {
 			for _, r := range e.rows {
-				f := figures.Trial{
-					Episode: r.Episode, Arm: r.Arm, Repeat: r.Repeat, Groups: t.groups[e.id],
-					Failed: r.failure != "", Unfinished: r.unfinished != "", Outage: r.outage, Redrawn: r.redrawn, Rejected: r.rejected,
-					Unscored: len(r.unscored), Errored: r.errored, Partial: r.partial, Exempt: r.exempt, Position: r.position,
-					Quotes: r.quotes, NotFound: r.notFound, Millis: r.millis, Length: r.length, Output: r.output, Requests: r.requests,
-				}
-				f.SetValues(r.values)
-				if err := enc.Encode(f); err != nil {
-					return err
-				}
+				rows = append(rows, untestedRow{row: r})
+			}
+		}
+		rows = append(rows, slices.SortedFunc(maps.Values(t.arms[arm.Name].untested), func(x, y untestedRow) int {
+			return cmp.Or(cmp.Compare(x.Episode, y.Episode), x.Repeat-y.Repeat)
+		})...)
+		for _, r := range rows {
+			f := figures.Trial{
+				Episode: r.Episode, Arm: r.Arm, Repeat: r.Repeat, Groups: t.groups[r.Episode], Untested: string(r.why),
+				Failed: r.failure != "", Unfinished: r.unfinished != "", Outage: r.outage, Redrawn: r.redrawn, Rejected: r.rejected,
+				Unscored: len(r.unscored), Errored: r.errored, Partial: r.partial, Exempt: r.exempt, Position: r.position,
+				Quotes: r.quotes, NotFound: r.notFound, Millis: r.millis, Length: r.length, Output: r.output, Requests: r.requests,
+			}
+			f.SetValues(r.values)
+			if err := enc.Encode(f); err != nil {
+				return err
 			}
 		}
 	}
@@ -265,7 +273,7 @@ func (a *Archive) addFigures(t *Tally) error {
 			t.groups[f.Episode] = f.Groups
 		}
 		r.shrink()
-		arm.rows[r.Key] = r
+		arm.place(r, Outcome(f.Untested))
 		return nil
 	})
 	return err

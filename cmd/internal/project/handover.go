@@ -30,6 +30,9 @@ func HandOver(notice func(string)) error {
 	}
 	p, err := Find(".")
 	if errors.Is(err, ErrNone) {
+		p, err = adopt(notice)
+	}
+	if errors.Is(err, ErrNone) {
 		return nil
 	} else if err != nil {
 		return err

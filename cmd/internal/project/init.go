@@ -88,7 +88,7 @@ func (w *writer) keepSmallFiles(gitignore, archives string) {
 func vacant(root string) (*Project, error) {
 	for _, name := range folders {
 		dir := filepath.Join(root, name)
-		if info, err := os.Stat(dir); err != nil || info.IsDir() && len(sources(dir)) == 0 {
+		if info, err := os.Stat(dir); err != nil || info.IsDir() && len(sources(dir)) == 0 || handWritten(dir) {
 			return &Project{root, dir, dir}, nil
 		}
 	}

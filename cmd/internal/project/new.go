@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"go/build"
@@ -121,4 +122,36 @@ func (p *Project) checkFree(name, typeName, file string) error {
 		}
 	}
 	return nil
+}
+
+// adopt sets Go up for a first experiment that was written by hand, beside this folder's exp.yaml.
+func adopt(say func(string)) (*Project, error) {
+	root, err := os.Getwd()
+	if err != nil || !exists(filepath.Join(root, config.File)) {
+		return nil, ErrNone
+	}
+	dir := filepath.Join(root, folders[0])
+	if !handWritten(dir) {
+		return nil, ErrNone
+	}
+	clone := builtIn()
+	if clone == "" || !hasGo() {
+		say(fmt.Sprintf("The experiments in %s need %s: exp init --from CLONE", folders[0], needs))
+		return nil, ErrNone
+	}
+	p := &Project{root, dir, dir}
+	return p, p.setUp(clone, &writer{say: say})
+}
+
+// handWritten reports that a folder holds experiments, and no program to run them yet.
+func handWritten(dir string) bool {
+	var found bool
+	for _, path := range sources(dir) {
+		text, _ := os.ReadFile(path)
+		if filepath.Base(path) == mainFile || bytes.Contains(text, []byte("func main(")) {
+			return false
+		}
+		found = found || bytes.Contains(text, []byte("package main")) && bytes.Contains(text, []byte(module+"/runner"))
+	}
+	return found
 }

@@ -18,16 +18,18 @@ type Trial struct {
 	// Scores has null where there is none.
 	Scores []*float64 `json:"scores"`
 
-	Failed     bool      `json:"failed,omitempty"`
-	Unfinished bool      `json:"unfinished,omitempty"`
-	Outage     bool      `json:"outage,omitempty"`
-	Redrawn    bool      `json:"redrawn,omitempty"`
-	Rejected   int       `json:"rejected,omitempty"`
-	Unscored   int       `json:"unscored,omitempty"`
-	Errored    []bool    `json:"errored,omitempty"`
-	Partial    []float64 `json:"partial,omitempty"`
-	Exempt     []bool    `json:"exempt,omitempty"`
-	Position   []float64 `json:"position,omitempty"`
+	Failed     bool `json:"failed,omitempty"`
+	Unfinished bool `json:"unfinished,omitempty"`
+	Outage     bool `json:"outage,omitempty"`
+	Redrawn    bool `json:"redrawn,omitempty"`
+	// Untested is set for a case that no check applied to.
+	Untested string    `json:"untested,omitempty"`
+	Rejected int       `json:"rejected,omitempty"`
+	Unscored int       `json:"unscored,omitempty"`
+	Errored  []bool    `json:"errored,omitempty"`
+	Partial  []float64 `json:"partial,omitempty"`
+	Exempt   []bool    `json:"exempt,omitempty"`
+	Position []float64 `json:"position,omitempty"`
 
 	Quotes   int     `json:"quotes,omitempty"`
 	NotFound int     `json:"quotes_not_found,omitempty"`
