@@ -26,7 +26,7 @@ type answer struct {
 	inParts, noUsage, thinkingOnlyInTotal, cut, drop bool
 }
 
-func (a *answer) fill(reply Reply, input int) {
+func (a *answer) fill(reply Reply) {
 	a.model, a.text, a.finish = a.req.Model, reply.Text, "stop"
 	written := 0
 	if a.req.Tools != nil && len(reply.ToolCalls) > 0 {
@@ -39,7 +39,9 @@ func (a *answer) fill(reply Reply, input int) {
 			a.text = Example(a.req.Schema)
 		}
 	}
-	a.usage = cmp.Or(reply.Usage, Usage{Input: input, Output: (len(a.text) + written + 3) / 4})
+	a.usage = reply.Usage
+	a.usage.Output = cmp.Or(a.usage.Output, (len(a.text)+written+3)/4)
+	a.usage.Flex = a.req.Flex && !reply.Standard && (a.req.Service == "openai" || a.req.Service == "gemini")
 	a.thinkingOnlyInTotal = a.req.Service == "gemini"
 	if reply.Fault != "" {
 		faults[reply.Fault](a)
@@ -92,7 +94,17 @@ func (a *answer) chat() string {
 		content = `[{"type":"text","text":` + content + `}]`
 	}
 	return `{"id":"fake","object":"chat.completion","model":` + quote(a.model) + `,"choices":[{"index":0,"finish_reason":` +
-		quote(a.finish) + `,"message":{"role":"assistant","content":` + content + a.toolMembers() + `}}]` + a.usageMember() + `}`
+		quote(a.finish) + `,"message":{"role":"assistant","content":` + content + a.toolMembers() + `}}]` + a.tierMember() + a.usageMember() + `}`
+}
+
+func (a *answer) tierMember() string {
+	switch {
+	case a.usage.Flex:
+		return `,"service_tier":"flex"`
+	case a.req.Service == "openai":
+		return `,"service_tier":"default"`
+	}
+	return ""
 }
 
 func (a *answer) usageMember() string {
@@ -107,7 +119,7 @@ func (a *answer) usageMember() string {
 	case a.req.Service == "vertex" || a.req.Service == "xai":
 		completion = u.Output - u.Reasoning
 	}
-	cached := `"prompt_tokens_details":{"cached_tokens":%d}`
+	cached := `"prompt_tokens_details":{"cached_tokens":%d,"cache_write_tokens":` + strconv.Itoa(u.Written) + `}`
 	if a.req.Service == "deepseek" {
 		cached = `"prompt_cache_hit_tokens":%d`
 	}

@@ -23,14 +23,17 @@ type Request struct {
 	Tools, Results []string
 	// Responses reports that the request came to the Responses API.
 	Responses bool
+	// Flex reports that it asks for the flex tier.
+	Flex bool
 	// MaxTokens is the limit on output tokens, or 0. A longer reply is cut there.
 	MaxTokens int
 	// Body is the JSON as sent.
 	Body string
 	HTTP *http.Request
 
-	size  int // bytes of text
-	turns int // messages, or input items
+	size     int // bytes of text
+	turns    int // messages, or input items
+	prefixes []prefix
 }
 
 func (r Request) key() string {
@@ -51,7 +54,7 @@ func readRequest(r *http.Request) (Request, problem) {
 		return req, invalid("The body is not JSON.")
 	}
 	f := fields(gjson.Parse(req.Body).Map())
-	req.Model = f["model"].Str
+	req.Model, req.Flex = f["model"].Str, f["service_tier"].Str == "flex"
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/embeddings"):
 		for _, text := range f["input"].Array() {
@@ -66,7 +69,7 @@ func readRequest(r *http.Request) (Request, problem) {
 	default:
 		return req, problem{status: http.StatusNotFound, message: "Nothing is at this path."}
 	}
-	if why := cmp.Or(objection(req, f), toolObjection(req, f)); why != "" {
+	if why := cmp.Or(objection(req, f), toolObjection(req, f), cachingObjection(req, f)); why != "" {
 		return req, invalid(why)
 	}
 	return req, problem{}
@@ -78,8 +81,10 @@ func (r *Request) readChat(f fields, messages, schema gjson.Result) {
 	for _, tool := range f["tools"].Array() {
 		r.Tools = append(r.Tools, cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str))
 	}
-	for _, m := range messages.Array() {
-		text := cmp.Or(m.Get("content").Str, m.Get("output").Str)
+	list := messages.Array()
+	for _, m := range list {
+		texts, _ := parts(m)
+		text := cmp.Or(strings.Join(texts, ""), m.Get("output").Str)
 		r.size += len(text) + len(m.Get("tool_calls").Raw) + len(m.Get("arguments").Str)
 		r.turns++
 		switch cmp.Or(m.Get("role").Str, m.Get("type").Str) {
@@ -97,4 +102,5 @@ func (r *Request) readChat(f fields, messages, schema gjson.Result) {
 			r.Schema, r.size = schema, r.size-len(schema)
 		}
 	}
+	r.readPrefixes(f, list)
 }

@@ -32,10 +32,10 @@ func (a *answer) response() string {
 	}
 	usage := ""
 	if u := a.usage; !a.noUsage {
-		usage = fmt.Sprintf(`,"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,`+
-			`"output_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`, u.Input, u.Cached, u.Output, u.Reasoning, u.Input+u.Output)
+		usage = fmt.Sprintf(`,"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},"output_tokens":%d,`+
+			`"output_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`, u.Input, u.Cached, u.Written, u.Output, u.Reasoning, u.Input+u.Output)
 	}
-	return `{"id":"fake","object":"response","model":` + quote(a.model) + `,` + a.status() + `,"output":[` + strings.Join(items, ",") + `]` + usage + `}`
+	return `{"id":"fake","object":"response","model":` + quote(a.model) + `,` + a.status() + `,"output":[` + strings.Join(items, ",") + `]` + a.tierMember() + usage + `}`
 }
 
 func (a *answer) status() string {

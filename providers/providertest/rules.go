@@ -85,7 +85,7 @@ func unknownToGemini(f fields) string {
 	for name := range f {
 		switch name {
 		case "model", "messages", "input", "stream", "temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort", "response_format",
-			"tools", "tool_choice", "parallel_tool_calls", "stop", "extra_body":
+			"tools", "tool_choice", "parallel_tool_calls", "stop", "extra_body", "service_tier":
 		default:
 			return name
 		}

@@ -42,12 +42,20 @@ type Reply struct {
 	Fault     Fault
 	// Delay is added to the server's latency.
 	Delay time.Duration
-	// Usage defaults to a token for every four bytes.
+	// Usage defaults to a token for every four bytes. Unless it has an Input, the service's prompt cache splits that up.
 	Usage Usage
+	// Standard serves a request for the flex tier at the standard one.
+	Standard bool
 }
 
-// Usage counts tokens. Cached is part of Input, and Reasoning is part of Output.
-type Usage struct{ Input, Cached, Output, Reasoning int }
+// Usage counts tokens. Cached and Written are parts of Input, and Reasoning is part of Output.
+type Usage struct {
+	Input, Cached, Output, Reasoning int
+	// Written went into the prompt cache, at a surcharge.
+	Written int
+	// Flex reports that the half-price tier served the request.
+	Flex bool
+}
 
 // Counts says what a server has seen.
 type Counts struct {
@@ -70,12 +78,13 @@ type Server struct {
 	counts           Counts
 	inFlight         int
 	requests, tokens window
+	prompts          map[uint64]time.Time // when each cached prefix expires
 }
 
 // New returns a server that does not listen, for use as an [http.Handler].
 func New(opts Options) *Server {
 	return &Server{
-		opts: opts, done: make(chan struct{}),
+		opts: opts, done: make(chan struct{}), prompts: map[uint64]time.Time{},
 		requests: newWindow(opts.RequestsPerMinute, opts.Window), tokens: newWindow(opts.TokensPerMinute, opts.Window),
 	}
 }
@@ -150,7 +159,11 @@ func (s *Server) answer(r *http.Request, a *answer) {
 	if s.opts.Reply != nil {
 		reply = s.opts.Reply(a.req)
 	}
-	a.fill(reply, input)
+	if reply.Usage.Input == 0 {
+		reply.Usage.Input = input
+		reply.Usage.Cached, reply.Usage.Written = s.readCache(a.req)
+	}
+	a.fill(reply)
 	if s.opts.Bill != nil && a.problem.status == 0 {
 		s.opts.Bill(a.req, a.usage)
 	}
@@ -163,5 +176,8 @@ func (s *Server) answer(r *http.Request, a *answer) {
 		case <-s.done:
 			a.cut = true
 		}
+	}
+	if a.problem.status == 0 {
+		s.writeCache(a.req)
 	}
 }
