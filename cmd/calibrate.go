@@ -41,7 +41,7 @@ exp calibrate RUN OTHER --labels SAVED.csv...         which run's judge agrees b
 			&cli.StringFlag{Name: "export", Usage: "write a label sheet to a new `FILE`, .html or .csv"},
 			&cli.StringSliceFlag{Name: "labels", Usage: "read the filled sheet `FILE`; once for each person"},
 			&cli.Float64Flag{Name: "threshold", Usage: "count the outputs that only one side scores below `X`", DefaultText: "the run's --below, or the middle of the scale"},
-		}, shared("data", "stage", "context", "where", "seed", "model", "offline", "concurrency", "max-cost", "dry-run", "no-cache", "results", "format")),
+		}, shared("data", "stage", "context", "where", "seed", "model", "offline", "concurrency", "max-cost", "flex", "dry-run", "no-cache", "results", "format")),
 		Action: calibrate,
 	}
 }

@@ -69,6 +69,8 @@ func sharedFlag(name string) cli.Flag {
 		return &cli.IntFlag{Name: name, Base: 10, Usage: "at most `N` calls in flight per provider", DefaultText: "the provider's"}
 	case "max-cost":
 		return &cli.Float64Flag{Name: name, Usage: "stop before the whole run costs more than `USD`", DefaultText: "no cap"}
+	case "flex":
+		return toggle("ask for the half-price tier, which is slower, of the models that have one")
 	case "dry-run":
 		return toggle("check the input and estimate the cost, without any call")
 	case "no-cache":
@@ -106,7 +108,7 @@ func sharedFlag(name string) cli.Flag {
 // engineFlags are the flags of every command that starts a run, after its own.
 func engineFlags(own ...string) []cli.Flag {
 	return shared(append(own, "episodes", "where", "split", "holdout", "by", "repeats", "seed", "model", "offline",
-		"concurrency", "max-cost", "dry-run", "no-cache", "label", "slack", "results", "format")...)
+		"concurrency", "max-cost", "flex", "dry-run", "no-cache", "label", "slack", "results", "format")...)
 }
 
 // options reads the shared flags; those that a command lacks stay zero.
@@ -125,7 +127,7 @@ func options(c *cli.Context) (runner.Options, error) {
 		Through: c.String("through"), Episodes: c.Int("episodes"), Where: c.StringSlice("where"), By: c.StringSlice("by"),
 		Split: strings.ToLower(c.String("split")), Holdout: c.Float64("holdout"), MaxCalls: c.Int("max-calls"),
 		Repeats: c.Int("repeats"), Seed: c.Uint64("seed"), Models: c.StringSlice("model"), Offline: c.Bool("offline"),
-		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"),
+		NoCache: c.Bool("no-cache"), Concurrency: c.Int("concurrency"), MaxCost: c.Float64("max-cost"), Flex: c.Bool("flex"),
 		Pairwise: c.Bool("pairwise"), StopEarly: c.Bool("stop-early"), Margin: c.Float64("margin"),
 		Gates: c.StringSlice("gate"), Baseline: c.String("baseline"), Like: c.String("like"), Effect: c.Float64("effect"),
 		Slack: strings.ToLower(c.String("slack")), Temporal: c.String("temporal"), GiveUp: c.Bool("give-up"),

@@ -11,7 +11,7 @@ import (
 func rejudgeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rejudge", Usage: "judge a run's stored outputs again with today's judge, into a new archive", ArgsUsage: "RUN", Description: runHelp,
-		Flags: shared("rubric", "context", "model", "offline", "concurrency", "max-cost", "dry-run", "no-cache", "results", "format"),
+		Flags: shared("rubric", "context", "model", "offline", "concurrency", "max-cost", "flex", "dry-run", "no-cache", "results", "format"),
 		Action: func(c *cli.Context) error {
 			o, err := options(c)
 			if err = errors.Join(wantArgs(c, runArg), err); err != nil {

@@ -142,7 +142,8 @@ func (o outgoing) body() []byte {
 	} else {
 		body["messages"] = o.turns
 	}
-	return encode(body)
+	data := encode(body)
+	return append(data[:len(data)-1], o.pricing()+"}"...)
 }
 
 // record returns the settings to keep with a call.

@@ -35,13 +35,36 @@ func (p *Pool) cached(ctx context.Context, s *service, req Request) (Reply, erro
 	}
 	// The key leaves out what this process has learnt about the model, so
 	// that the next process finds the entry.
-	key := cacheKey(s.BaseURL, compose(req, quirks{}).digest(), req.Draw)
-	if e, ok := p.cache.get(key); ok && p.answers(e, req) {
-		return p.replay(e)
+	keyOf := func(req Request) string { return cacheKey(s.BaseURL, compose(req, quirks{}).digest(), req.Draw) }
+	key := keyOf(req)
+	e, found := p.cache.get(key)
+	if !found && req.FormerPrompt != nil {
+		former := req
+		former.Prompt = req.FormerPrompt()
+		e, found = p.cache.get(keyOf(former))
+	}
+	if found && p.answers(e, req) {
+		s.leaders.skip(req.spans())
+		return e.replay(p.paidFor(e))
 	}
 	if req.Reuse.Only {
 		return Reply{}, &Error{Uncached, "its cached replies are too old to stand beside a fresh one"}
 	}
+	if !req.Timed { // which takes no other's reply
+		release, err := p.cache.hold(ctx, s, key)
+		if err != nil {
+			return Reply{}, err
+		}
+		defer release()
+		if e, found := p.cache.get(key); found && p.answers(e, req) {
+			s.leaders.skip(req.spans())
+			return e.replay(false)
+		}
+	}
+	return p.askAndKeep(ctx, s, req, key)
+}
+
+func (p *Pool) askAndKeep(ctx context.Context, s *service, req Request, key string) (Reply, error) {
 	reply, err := p.ask(ctx, s, req)
 	failure, _ := errors.AsType[*Error](err)
 	if err != nil && (failure == nil || failure.Kind != BadReply && failure.Kind != Refused) {
@@ -82,8 +105,9 @@ func (p *Pool) answers(e entry, req Request) bool {
 
 func (p *Pool) paidFor(e entry) bool { return e.payer != "" && e.payer == p.cfg.Payer }
 
-func (p *Pool) replay(e entry) (Reply, error) {
-	if !p.paidFor(e) {
+// replay returns an entry's outcome, as paid for by this request or by another.
+func (e entry) replay(paid bool) (Reply, error) {
+	if !paid {
 		for i := range e.reply.Calls {
 			call := &e.reply.Calls[i]
 			call.Cached, call.Payer, call.Time = true, e.payer, e.time

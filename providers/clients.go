@@ -22,6 +22,7 @@ var errNoChoice = errors.New("no choices")
 // An answer is a reply as a client library decoded it.
 type answer struct {
 	served, text, refusal, finish string
+	tier                          string
 	toolCalls, native             json.RawMessage
 	vectors                       [][]float32
 	tokens                        Tokens
@@ -56,6 +57,9 @@ func (s *service) sendWith(ctx context.Context, key string, out outgoing) (*tap,
 		f.cause = wrongAPI
 	}
 	a.latency = time.Since(start)
+	if out.flex && gjson.GetBytes(t.body, "service_tier").Str == flexTier {
+		a.tier = flexTier
+	}
 	usage := gjson.GetBytes(t.body, "usage")
 	if out.responses {
 		usage = gjson.Parse(chatCounts.Replace(usage.Raw))

@@ -23,6 +23,11 @@ type outgoing struct {
 	responses    bool
 	// encrypted asks the Responses API for reasoning in a form that can be sent back.
 	encrypted bool
+
+	// What follows changes the price and not the reply, so it is no part of a request's digest.
+	flex    bool
+	caching caching
+	marks   []mark
 }
 
 // settings are the parameters of a request, under their names on the wire.
@@ -126,6 +131,17 @@ func (o outgoing) extra() string {
 	}
 	if object := s.json(); len(object) > len("{}") {
 		members = "," + string(object[1:len(object)-1]) + members
+	}
+	return members + o.pricing()
+}
+
+// pricing returns the members that choose the tier and the caching, each after a comma.
+func (o outgoing) pricing() (members string) {
+	if o.flex {
+		members = `,"service_tier":"` + flexTier + `"`
+	}
+	if o.caching > leftToService {
+		members += `,"prompt_cache_options":` + explicitMode
 	}
 	return members
 }

@@ -28,6 +28,8 @@ type Config struct {
 	// Serving is for a process that outlasts outages. They never halt the pool, and a
 	// service that is down is tried twice a second. Without Patience, other calls to it fail at once.
 	Serving bool
+	// Flex asks for the half-price tier, of the models that have one.
+	Flex bool
 	// Transport, if set, carries the requests in place of the network.
 	Transport http.RoundTripper
 	// Concurrency is the ceiling of calls in flight for each provider. Zero
@@ -46,6 +48,6 @@ type Endpoint struct {
 	Concurrency       int    `yaml:"concurrency"`
 	RequestsPerMinute int    `yaml:"requests_per_minute"`
 	TokensPerMinute   int    `yaml:"tokens_per_minute"`
-	// Timeout bounds one try, without queueing. Zero means 15 minutes.
+	// Timeout bounds one try, without queueing. Zero means 15 minutes, or 30 with [Config.Flex].
 	Timeout time.Duration `yaml:"timeout"`
 }

@@ -80,6 +80,9 @@ func resolve(name string, cfg Config) endpoint {
 		ceiling = localConcurrency
 	}
 	e.Concurrency = cmp.Or(max(cfg.Concurrency, 0), max(e.Concurrency, 0), ceiling)
+	if cfg.Flex {
+		e.Timeout = cmp.Or(e.Timeout, flexTimeout)
+	}
 	e.Timeout = cmp.Or(e.Timeout, defaultTimeout)
 	return e
 }

@@ -81,8 +81,8 @@ func (o outgoing) history() []turn {
 func (o outgoing) chatMessages() json.RawMessage {
 	google := o.provider == "gemini" || o.provider == "vertex"
 	var messages []object
-	for _, t := range o.history() {
-		m := object{"role": encode(t.Role), "content": encode(t.Content)}
+	for i, t := range o.history() {
+		m := object{"role": encode(t.Role), "content": o.content(i)}
 		if t.Role == "assistant" && o.provider == "deepseek" && o.tools != nil {
 			m["reasoning_content"] = encode("")
 		}

@@ -31,7 +31,7 @@ type outage struct {
 
 // smallLike returns a request of the same form that is too small to be at fault, or to cost much.
 func smallLike(failed Request) *Request {
-	req := Request{Model: failed.Model, Prompt: "Reply with OK.", Schema: failed.Schema, Tools: failed.Tools, Body: failed.Body, Responses: failed.Responses}
+	req := Request{Model: failed.Model, Prompt: "Reply with OK.", Schema: failed.Schema, Tools: failed.Tools, Body: failed.Body, Responses: failed.Responses, Timed: failed.Timed}
 	if failed.setsJSONFormat() { // which some services take only with that word
 		req.Prompt = "Reply with OK, in JSON."
 	}
@@ -46,7 +46,11 @@ func smallLike(failed Request) *Request {
 func (p *Pool) probe(ctx context.Context, s *service, like *Request, reply *Reply) (attempt, error) {
 	req := *like
 	req.Step, req.Model.MaxTokens = probeStep, cmp.Or(req.Model.MaxTokens, probeOutput)
-	a, err := p.send(ctx, s, req, compose(req, s.quirksOf(req.Model)), limitRange{}, min(s.Timeout, probeTimeout))
+	timeout := s.Timeout
+	if !p.flexes(req, s.quirksOf(req.Model)) {
+		timeout = min(timeout, probeTimeout)
+	}
+	a, err := p.send(ctx, s, req, compose(req, s.quirksOf(req.Model)), limitRange{}, timeout, nil)
 	if a.cause == answered {
 		s.limiter.recover()
 	}

@@ -33,6 +33,15 @@ type Request struct {
 	// Responses asks for OpenAI's Responses API, even where the model has no need of it.
 	Responses bool
 
+	// Common is the prefix that all requests of its step have, such as a rubric. Shared is a longer
+	// one that those for one episode have. Continues says that a later request goes on from this chat.
+	Common, Shared Prefix
+	Continues      bool
+	// Timed marks a request whose latency is scored. It gets no cheaper tier and no cached prefix.
+	Timed bool
+	// FormerPrompt, if set, gives the Prompt as an earlier release wrote it. A cached reply to that will do.
+	FormerPrompt func() string
+
 	// Draw tells apart requests that are alike but must be answered
 	// independently. It is part of the cache key and is never sent.
 	Draw string
@@ -47,6 +56,9 @@ type Request struct {
 	Accept func(text string) error
 	// AskAgain allows one more try after a bad reply.
 	AskAgain bool
+
+	// unmarked leaves prompt caching to the service, to see if that is what it refused.
+	unmarked bool
 }
 
 // Chat returns all the messages that the request sends.
@@ -102,6 +114,9 @@ type Call struct {
 	Tokens   Tokens          `json:"tokens"`
 	// Cost is in US dollars, and nil when the price or the usage is unknown.
 	Cost *float64 `json:"cost,omitempty"`
+	// Tier is "flex" if that tier served the call.
+	Tier  string `json:"tier,omitempty"`
+	Saved Saved  `json:"saved,omitzero"`
 	// Estimate is the likely cost of a call that gave no usage.
 	Estimate float64 `json:"estimate,omitempty"`
 	// Latency is the service's time, without queueing or waits between tries.
@@ -120,6 +135,12 @@ type Call struct {
 	// Rejected says why the answer was not accepted, and Text is then what it said.
 	Rejected string `json:"rejected,omitempty"`
 	Text     string `json:"text,omitempty"`
+}
+
+// Saved is what a call cost less than its list price, in US dollars. For a cache write, Caching is negative.
+type Saved struct {
+	Caching float64 `json:"prompt_caching_usd,omitempty"`
+	Tier    float64 `json:"tier_usd,omitempty"`
 }
 
 // Tokens counts usage in kinds that never overlap.

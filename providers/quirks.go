@@ -12,7 +12,8 @@ type quirks struct {
 	format        format
 	route         route
 	// noEncryption is for a model that has no reasoning to encrypt.
-	noEncryption bool
+	noEncryption    bool
+	noFlex, noMarks bool
 	// publisher puts google/ before Gemini's names. It is known from the endpoint, not learnt.
 	publisher bool
 }
@@ -61,6 +62,9 @@ func (q quirks) relax(sent outgoing, complaint string) (quirks, string) {
 	case sent.encrypted && strings.Contains(complaint, "encrypted content is not supported"):
 		q.noEncryption = true
 		return q, "request for encrypted reasoning"
+	case sent.flex && containsAny(complaint, "service_tier", "service tier", "servicetier", "flex"):
+		q.noFlex = true
+		return q, "flex tier"
 	case sent.blamed(complaint) != nil, sent.usesTools() && containsAny(complaint, "tool", "function", "reasoning_content", "signature"),
 		sent.responses && containsAny(complaint, "item", "encrypted") && !strings.Contains(complaint, "schema"):
 		return q, "" // its other words would have the wrong setting changed
@@ -98,6 +102,8 @@ func (q quirks) merge(other quirks) quirks {
 		format:        max(q.format, other.format),
 		route:         max(q.route, other.route),
 		noEncryption:  q.noEncryption || other.noEncryption,
+		noFlex:        q.noFlex || other.noFlex,
+		noMarks:       q.noMarks || other.noMarks,
 	}
 }
 

@@ -54,7 +54,7 @@ func pointsToResponses(sent outgoing, status int, complaint string) bool {
 func (o outgoing) inputItems() json.RawMessage {
 	var items []json.RawMessage
 	add := func(item map[string]string) { items = append(items, encode(item)) }
-	for _, t := range o.history() {
+	for i, t := range o.history() {
 		switch {
 		case t.native.Items != nil:
 			items = append(items, t.native.Items...)
@@ -62,7 +62,7 @@ func (o outgoing) inputItems() json.RawMessage {
 		case t.Role == "tool":
 			add(map[string]string{"type": "function_call_output", "call_id": t.ToolCallID, "output": t.Content})
 		case t.Content != "" || t.calls == nil:
-			add(map[string]string{"role": t.Role, "content": t.Content})
+			items = append(items, encode(object{"role": encode(t.Role), "content": o.content(i)}))
 		}
 		for _, call := range t.calls {
 			add(map[string]string{"type": "function_call", "call_id": call.ID, "name": call.Function.Name, "arguments": call.Function.Arguments})

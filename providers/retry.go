@@ -60,7 +60,7 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 		if p.cfg.Serving && p.cfg.Patience == 0 && s.limiter.hopeless() {
 			return r.reply, r.fail(Outage, "no call gets through")
 		}
-		a, err := p.try(ctx, s, req, r.limits, r.faults > 0)
+		a, err := p.try(ctx, s, r.req, r.limits, r.faults > 0)
 		switch {
 		case err != nil:
 		case a.cutByBudget():
@@ -80,6 +80,10 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 
 // conclude accepts an answer, or marks its call as rejected.
 func (r *retrier) conclude(a attempt) (Reply, error) {
+	if m := r.req.Model; r.req.unmarked {
+		r.service.learn(m, quirks{noMarks: true})
+		r.pool.warn(fmt.Sprintf("%s refused the options for prompt caching, so calls were sent without them", m))
+	}
 	kind, err := BadRequest, checkWindow(a)
 	var text string
 	if err == nil {
@@ -124,6 +128,9 @@ func (r *retrier) afterFailure(ctx context.Context, a attempt) error {
 	case invalid, tooLong, overRate:
 		return r.afterRefusal(ctx, a)
 	case throttled:
+		if a.sent.flex && r.pool.cfg.Patience > 0 { // which alone bounds the wait for that tier
+			return r.persist(ctx, a)
+		}
 		r.throttles++
 	case timedOut:
 		r.timeouts++
@@ -203,6 +210,7 @@ func (r *retrier) afterRefusal(ctx context.Context, a attempt) error {
 	if a.cause == invalid {
 		if q, setting := a.quirks.relax(a.sent, a.complaint); setting != "" {
 			s.learn(m, q)
+			r.req.unmarked = false // they may not have been the cause
 			r.pool.warn(fmt.Sprintf("%s refused the %s, so calls were sent with it changed or left out", m, setting))
 			return nil
 		}
@@ -212,6 +220,10 @@ func (r *retrier) afterRefusal(ctx context.Context, a attempt) error {
 	}
 	if a.cause != invalid {
 		return r.fail(BadRequest, a.message)
+	}
+	if a.sent.caching > s.recordOf(m).caching { // which a gateway may refuse in any words
+		r.req.unmarked = true
+		return nil
 	}
 	why := r.pool.brief(a.explain())
 	// Services also answer 400 at a spend limit, or in a country that they do not serve.

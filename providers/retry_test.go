@@ -141,8 +141,9 @@ func TestOneFailingRequestOrProviderHaltsNoOther(t *testing.T) {
 func TestHaltLetsCallsInFlightEndAndTheCacheAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newRig(t, options{Latency: time.Minute}).pool(Config{Concurrency: 2, CacheDir: t.TempDir()})
+		must(t, p, chat("openai"))
 		time.AfterFunc(time.Second, func() { p.Halt("interrupted") })
-		if ends := crowd(t, p, 10, chat("openai")); ends[0] != 2 || ends[Halted] != 8 {
+		if ends := crowdOf(t, p, 10, func(i int) Request { return judged("openai", i, 0, 1) }); ends[0] != 2 || ends[Halted] != 8 {
 			t.Error(ends)
 		}
 		must(t, p, chat("openai"))

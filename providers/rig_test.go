@@ -150,14 +150,18 @@ func must(t testing.TB, p *Pool, req Request) Reply {
 
 // crowd makes n calls at once, and counts how they end. Kind 0 is success.
 func crowd(t testing.TB, p *Pool, n int, req Request) map[Kind]int {
+	return crowdOf(t, p, n, func(int) Request { return req })
+}
+
+func crowdOf(t testing.TB, p *Pool, n int, request func(i int) Request) map[Kind]int {
 	var (
 		mu    sync.Mutex
 		group sync.WaitGroup
 		ends  = map[Kind]int{}
 	)
-	for range n {
+	for i := range n {
 		group.Go(func() {
-			_, err := p.Call(t.Context(), req)
+			_, err := p.Call(t.Context(), request(i))
 			if err != nil && kind(err) == 0 {
 				t.Error(err)
 			}

@@ -3,6 +3,7 @@ package providers
 import (
 	"net/http"
 	"sync"
+	"time"
 )
 
 // A service is one provider's connections and limiter, and what has been learnt of its models.
@@ -10,6 +11,7 @@ type service struct {
 	endpoint
 	http    *http.Client
 	limiter *limiter
+	leaders leaders
 	// ready guards what is left until first use: finding the base URL and the credentials.
 	ready sync.Once
 	login *login // nil if the service takes a key
@@ -27,6 +29,8 @@ type modelRecord struct {
 	answers int
 	// worked is the last request that it answered, probes aside.
 	worked *Request
+	// caching is the most that it has taken.
+	caching caching
 	// reasoning is the most reasoning tokens that an answer took.
 	reasoning int
 	// refusedLimit is the lowest output limit that the model refused as too high, or 0.
@@ -36,7 +40,8 @@ type modelRecord struct {
 func newService(e endpoint) *service {
 	return &service{
 		endpoint: e, http: newHTTPClient(e.Concurrency), limiter: newLimiter(e.Endpoint),
-		quirks: map[variant]quirks{}, models: map[string]modelRecord{},
+		leaders: leaders{prefixes: map[string]*prefixState{}, slowest: map[string]time.Duration{}},
+		quirks:  map[variant]quirks{}, models: map[string]modelRecord{},
 	}
 }
 
@@ -61,12 +66,13 @@ func (s *service) recordOf(m Model) modelRecord {
 	return s.models[m.Name]
 }
 
-func (s *service) noteAnswer(req Request, used Tokens) {
+func (s *service) noteAnswer(req Request, a attempt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	record := s.models[req.Model.Name]
 	record.answers++
-	record.reasoning = max(record.reasoning, used.Reasoning)
+	record.reasoning = max(record.reasoning, a.tokens.Reasoning)
+	record.caching = max(record.caching, a.sent.caching)
 	if req.Step != probeStep {
 		record.worked = &req
 	}

@@ -24,20 +24,25 @@ type attempt struct {
 	call *Call
 }
 
-// try waits for a slot and for the service to be up, then sends req once. Its
+// try waits for any call that goes ahead of it, for a slot and for the service to be up, then sends req once. Its
 // error means that nothing was sent, or that ctx ended.
 func (p *Pool) try(ctx context.Context, s *service, req Request, limits limitRange, failedBefore bool) (attempt, error) {
+	a := attempt{failure: failure{cause: unsent}}
+	claim, err := p.follow(ctx, s, req)
+	if err != nil {
+		return a, err
+	}
+	defer func() { claim.end(a) }()
 	out := compose(req, s.quirksOf(req.Model))
 	slot, err := s.limiter.acquire(ctx, out.size(), failedBefore)
 	if err != nil {
-		return attempt{}, err
+		return a, err
 	}
 	if o, down := s.down(); down {
 		err = s.limiter.await(ctx, o.over)
 	}
-	a := attempt{failure: failure{cause: unsent}}
 	if err == nil {
-		a, err = p.send(ctx, s, req, out, limits, s.Timeout)
+		a, err = p.send(ctx, s, req, out, limits, s.Timeout, claim)
 	}
 	s.limiter.release(slot, a.outcome())
 	return a, err
@@ -48,7 +53,7 @@ func (a attempt) outcome() outcome {
 }
 
 // send waits for room in the budget, makes the request and settles its cost.
-func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, limits limitRange, timeout time.Duration) (attempt, error) {
+func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, limits limitRange, timeout time.Duration, claim *claim) (attempt, error) {
 	reserved, err := p.reserve(ctx, s, req, out, limits)
 	if err != nil {
 		return attempt{failure: failure{cause: unsent}}, err
@@ -61,11 +66,13 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 		limited.Model.MaxTokens = a.limit
 		a.sent = compose(limited, a.quirks)
 	}
+	call.Settings = json.RawMessage(p.RedactText(string(a.sent.record())))
+	a.sent.flex = p.flexes(req, a.quirks)
+	a.sent.markPrefixes(req, a.quirks, claim.marks())
 	mayBeBilled := p.exchange(ctx, s, &a, timeout)
-	call.Served, call.Settings = p.brief(a.served), json.RawMessage(p.RedactText(string(a.sent.record())))
-	call.Tokens, call.Latency = a.tokens, a.latency
+	call.Served, call.Tier, call.Tokens, call.Latency = p.brief(a.served), a.tier, a.tokens, a.latency
 	if a.cause == answered {
-		s.noteAnswer(req, a.tokens)
+		s.noteAnswer(req, a)
 	} else {
 		call.Rejected, call.Text = a.message, a.text
 	}
@@ -77,7 +84,7 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	switch {
 	case a.tokens.prompt() > 0:
 		if priced {
-			call.Cost = new(price.during(time.Now().Add(-a.latency), time.Now()).cost(a.tokens))
+			call.bill(price.during(time.Now().Add(-a.latency), time.Now()))
 			cost = Spending{*call.Cost, *call.Cost}
 		}
 		a.call = &call
@@ -119,6 +126,8 @@ func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout tim
 		if limit := a.sent.settings.MaxTokens + a.sent.settings.MaxCompletionTokens; limit > 0 {
 			a.tokens = Tokens{Input: a.sent.size(), Output: limit}
 		}
+	case lacksCapacity(a, t.status):
+		a.cause, a.message = throttled, "the flex tier has no room: "+a.message
 	case a.cause == fatal:
 		_ = p.halt(s, a.sent.settings.Model, a.message) // before the slot goes to the next call
 	}

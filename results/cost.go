@@ -49,6 +49,13 @@ func (m *meter) count(c *Call) {
 	}
 }
 
+// countInFull counts a call at its list price. Which call finds a prefix cached, or
+// which tier has room, is chance, and must not make one arm look cheaper than another.
+func (m *meter) countInFull(c *Call) {
+	m.count(c)
+	m.nanoUSD += nano(c.Saved.Caching + c.Saved.Tier)
+}
+
 func nano(usd float64) int64 { return int64(math.Round(usd * 1e9)) }
 
 func (m *meter) estimate(usd float64) {
@@ -100,7 +107,7 @@ func UsageOf(calls []Call) Usage {
 	var m meter
 	for i := range calls {
 		if !calls[i].Lost {
-			m.count(&calls[i])
+			m.countInFull(&calls[i])
 		}
 	}
 	return m.usage()
@@ -122,6 +129,44 @@ func (t *Trial) Paid() float64 {
 		m.pay(&c)
 	}
 	return float64(m.nanoUSD) / 1e9
+}
+
+// Saved is what calls cost less than their list price, in US dollars, by the service's own
+// counts. Caching is net of what writing to the prompt cache costs, and can be negative.
+type Saved struct {
+	Caching float64 `json:"prompt_caching_usd,omitempty"`
+	Tier    float64 `json:"tier_usd,omitempty"`
+}
+
+func (s *Saved) add(c *Call) {
+	if !c.Cached {
+		s.Caching += c.Saved.Caching
+		s.Tier += c.Saved.Tier
+	}
+}
+
+// Savings is what a run did not have to pay.
+type Savings struct {
+	Saved
+	// EarlyStopping is an estimate: the trials that were left out, at the mean that their arm paid.
+	EarlyStopping float64 `json:"early_stopping_estimated_usd,omitempty"`
+}
+
+func (t *Tally) savings(r *Report) Savings {
+	var caching, tier, stopping int64
+	for _, arm := range t.arms {
+		var paid int64
+		for _, row := range arm.rows {
+			caching += nano(row.saved.Caching)
+			tier += nano(row.saved.Tier)
+			paid += row.paid.nanoUSD
+		}
+		if r.Stopping != nil && r.Status == Complete && r.Usage.Cost != nil && arm.Phase == "" && len(arm.rows) > 0 {
+			leftOut := max(r.Stopping.Planned*t.Manifest.Repeats-len(arm.rows), 0)
+			stopping += paid / int64(len(arm.rows)) * int64(leftOut)
+		}
+	}
+	return Savings{Saved{float64(caching) / 1e9, float64(tier) / 1e9}, float64(stopping) / 1e9}
 }
 
 // ledgerFile holds what an unfinished run has spent, the calls in flight included.

@@ -73,6 +73,7 @@ type Report struct {
 	Models []RoleModel  `json:"models,omitempty"`
 	// Usage is what this run paid for.
 	Usage    Usage    `json:"usage"`
+	Savings  Savings  `json:"saved,omitzero"`
 	Warnings []string `json:"warnings"`
 	// Archive is the run's folder, where it is now.
 	Archive string `json:"archive,omitempty"`
@@ -152,6 +153,7 @@ func (t *Tally) Report() *Report {
 		}
 		r.Stopping = &Stopping{m.Selected, *m.Episodes, r.Status == Complete && *m.Episodes < m.Selected, m.Alpha}
 	}
+	r.Savings = t.savings(r)
 	if m.Questions.Findings {
 		r.Findings = t.findings(r.Arms)
 	}

@@ -16,6 +16,7 @@ type row struct {
 	quotes, notFound int
 	making           meter
 	paid             meter
+	saved            Saved
 	served           uint64 // a bit for each of the tally's served models
 	millis           float64
 	length           int

@@ -113,7 +113,7 @@ func (t *Tally) Add(trial *Trial) error {
 		t.call(r, c)
 		r.redrawn = r.redrawn || c.Redrawn
 		if !c.Lost {
-			r.making.count(c)
+			r.making.countInFull(c)
 			if c.Request != "" {
 				r.requests += figures.Hash(c.Request)
 			}
@@ -145,6 +145,7 @@ func (t *Tally) Add(trial *Trial) error {
 
 func (t *Tally) call(r *row, c *Call) {
 	r.paid.pay(c)
+	r.saved.add(c)
 	if c.Served == "" {
 		return
 	}

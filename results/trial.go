@@ -206,6 +206,9 @@ type Call struct {
 	Tokens   Tokens `json:"tokens"`
 	// Cost is in US dollars, and nil when unknown.
 	Cost *float64 `json:"cost_usd"`
+	// Tier is "flex" if that tier served the call.
+	Tier  string `json:"tier,omitempty"`
+	Saved Saved  `json:"saved,omitzero"`
 	// Estimate is the likely cost of a call that gave no token counts.
 	Estimate float64 `json:"estimate_usd,omitempty"`
 	Millis   float64 `json:"ms"`

@@ -176,7 +176,7 @@ func (e *engine) finish() (*results.Report, error) {
 		err = e.archive.SaveManifest()
 	}
 	r := e.archive.FinalReport(e.tally, e.job.baseline)
-	r.Warnings = append(r.Warnings, e.pool.Warnings()...)
+	r.Warnings = append(r.Warnings, slices.Concat(e.pool.Warnings(), e.job.flexWarnings(e.pool))...)
 	err = cmp.Or(err, e.saveImproved(r))
 	if over := spent - e.job.opts.MaxCost; e.job.opts.MaxCost > 0 && over > 1e-9 && spent > e.ledger.Billed {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("The budget of %s was passed by %s: the service billed more tokens than it was sent or allowed.", words.USD(e.job.opts.MaxCost), words.USD(over)))

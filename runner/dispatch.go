@@ -10,6 +10,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/prefixes"
 )
 
 // A task names a piece of work.
@@ -55,12 +56,13 @@ func (e *engine) unfinished(tasks []task, data *dataset.Set) (todo []task) {
 func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo []task) {
 	e.beginRound(p)
 	open := openEpisodes{tasks: map[int]int{}, closed: make(chan struct{}, 1)}
+	round := countTrials(todo)
 	turns := make(chan int)
 	var wg sync.WaitGroup
 	for range min(e.workers, len(todo)) {
 		wg.Go(func() {
 			for turn := range turns {
-				e.trial(ctx, p, data, todo[turn], turn)
+				e.trial(ctx, p, data, todo[turn], turn, prefixes.Counts{Episode: countTrials(ofEpisode(todo, turn)), Round: round})
 				open.end(todo[turn].index)
 			}
 		})
@@ -80,6 +82,28 @@ func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo
 	}
 	close(turns)
 	wg.Wait()
+}
+
+// ofEpisode returns the tasks around a turn that are for its episode.
+func ofEpisode(tasks []task, turn int) []task {
+	from, to := turn, turn
+	for from > 0 && tasks[from-1].index == tasks[turn].index {
+		from--
+	}
+	for to < len(tasks) && tasks[to].index == tasks[turn].index {
+		to++
+	}
+	return tasks[from:to]
+}
+
+func countTrials(tasks []task) map[string]int {
+	byArm := map[string]int{}
+	for _, t := range tasks {
+		for _, a := range t.arms {
+			byArm[a.Name]++
+		}
+	}
+	return byArm
 }
 
 func (e *engine) beginRound(p *phase) {

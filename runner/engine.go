@@ -13,6 +13,7 @@ import (
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/execute"
 	"github.com/exp/exp/runner/internal/forecast"
+	"github.com/exp/exp/runner/internal/prefixes"
 	"github.com/exp/exp/runner/internal/reuse"
 	"github.com/exp/exp/runner/internal/streak"
 	"github.com/exp/exp/runner/score"
@@ -122,14 +123,14 @@ func (e *engine) close() {
 }
 
 // trial does one task, and records it. Its turn is its place among those of its round.
-func (e *engine) trial(ctx context.Context, p *phase, data *dataset.Set, t task, turn int) {
+func (e *engine) trial(ctx context.Context, p *phase, data *dataset.Set, t task, turn int, counts prefixes.Counts) {
 	episode, err := data.At(t.index)
 	if err != nil {
 		e.stop(err.Error())
 		return
 	}
 	w := e.newWork(p, t.arms, episode)
-	w.Given = e.givenTo(t.arms[0], t.repeat)
+	w.Given, w.Counts = e.givenTo(t.arms[0], t.repeat), counts
 	var outage string
 	upstreamKept := false
 	for _, a := range t.arms {

@@ -30,7 +30,7 @@ func DryRun(o Options) (*results.Estimate, error) {
 		if err != nil {
 			return nil, err
 		}
-		est.Warnings = append(est.Warnings, j.plan.Warnings...)
+		est.Warnings = slices.Concat(est.Warnings, j.plan.Warnings, j.flexWarnings(pool))
 		if j.offline {
 			est.Warnings = append(est.Warnings, offlineNotice)
 		}

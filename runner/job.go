@@ -15,6 +15,7 @@ import (
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/inputs"
+	"github.com/exp/exp/runner/internal/prefixes"
 	"github.com/exp/exp/runner/internal/roles"
 	"github.com/exp/exp/runner/score"
 )
@@ -31,6 +32,7 @@ type job struct {
 	offline  bool
 	models   map[string]providers.Model
 	rivals   roles.Rivals
+	steps    prefixes.Steps
 	by       []string
 	gates    []results.Gate
 	baseline *results.Archive // nil without --baseline
@@ -57,6 +59,8 @@ type arm struct {
 	steps   map[string]step
 	primary score.Bound
 	scorers []score.Bound // the primary one too
+	// scoredAlike names the arms of its phase whose scorers are the same, itself included.
+	scoredAlike []string
 	// slots bounds a treatment that no provider's limit holds back.
 	slots chan struct{}
 	// begun counts its treatments.
@@ -134,6 +138,7 @@ func (j *job) bindArms() error {
 		}
 		j.phases = append(j.phases, p)
 	}
+	j.findPrefixes()
 	return nil
 }
 
@@ -236,12 +241,29 @@ func (a *arm) scorersOf(e dataset.Episode) []score.Scorer {
 	return scorers
 }
 
+// timed reports whether the latency of the arm's output is scored.
+func (a *arm) timed(e dataset.Episode) bool {
+	return slices.ContainsFunc(a.scorersOf(e), func(s score.Scorer) bool { return s.Timed })
+}
+
 func (j *job) poolConfig() providers.Config {
 	session := j.opts.Session
 	c := j.inputs.Config.Pool(session.Getenv)
 	c.Budget = providers.NewBudget(j.opts.MaxCost, providers.Spending{}, nil)
 	c.Concurrency, c.Patience, c.Transport = j.opts.Concurrency, session.patience, session.Transport
+	c.Flex = j.opts.Flex
 	return c
+}
+
+// flexWarnings names the models that --flex makes no cheaper.
+func (j *job) flexWarnings(pool *providers.Pool) (warnings []string) {
+	for _, m := range j.models {
+		if warning := pool.FlexWarning(m); warning != "" && !j.offline {
+			warnings = append(warnings, warning)
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
 }
 
 func (j *job) checkModels(pool *providers.Pool, needKeys bool) error {

@@ -59,7 +59,9 @@ func (l *local) Do(ctx context.Context, w execute.Work) error {
 		return err
 	}
 	first, second := slots[:len(slots)/2], slots[len(slots)/2:]
-	atOnce(len(first), func(i int) { errs[i] = l.scorePair(ctx, client, second[i].episode, first[i].record, second[i].record) })
+	atOnce(len(first), func(i int) {
+		errs[i] = l.scorePair(ctx, second[i].arm.scoring(client, w), second[i].episode, first[i].record, second[i].record)
+	})
 	return errors.Join(errs...)
 }
 
@@ -86,7 +88,7 @@ func (l *local) trial(ctx context.Context, client reuse.Client, w execute.Work, 
 	if err != nil || w.Probe || s.state != results.Finished {
 		return err
 	}
-	return l.score(ctx, client, s.arm, s.episode, s.record)
+	return l.score(ctx, s.arm.scoring(client, w), s.arm, s.episode, s.record)
 }
 
 func (l *local) make(ctx context.Context, client reuse.Client, w execute.Work, s *slot) error {
@@ -108,7 +110,7 @@ func (l *local) make(ctx context.Context, client reuse.Client, w execute.Work, s
 	}
 	if handed {
 		l.keep(a, record, output, nil)
-	} else if err := l.treat(ctx, client.NoOlder(a.oldestReply(s.episode)), a, a.given(s.episode), w.Given, record); err != nil {
+	} else if err := l.treat(ctx, l.job.making(client, w, a, s.episode), a, a.given(s.episode), w.Given, record); err != nil {
 		return err
 	}
 	for stage, output := range later {
@@ -126,7 +128,7 @@ func (l *local) make(ctx context.Context, client reuse.Client, w execute.Work, s
 func (a *arm) oldestReply(e dataset.Episode) time.Time {
 	switch {
 	case len(a.Steps) == 0:
-	case slices.ContainsFunc(a.scorersOf(e), func(s score.Scorer) bool { return s.Timed }):
+	case a.timed(e):
 		return time.Now()
 	case a.Today:
 		return time.Now().Add(-providers.ReuseWindow)

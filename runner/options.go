@@ -63,6 +63,8 @@ type Options struct {
 	Offline     bool     `json:"offline,omitempty"`
 	NoCache     bool     `json:"no_cache,omitempty"`
 	Concurrency int      `json:"concurrency,omitempty"`
+	// Flex asks for the half-price tier, of the models that have one.
+	Flex bool `json:"flex,omitempty"`
 	// MaxCost, in US dollars, caps the whole run, resumes included. 0 is no cap.
 	MaxCost   float64  `json:"max_cost,omitempty"`
 	Pairwise  bool     `json:"pairwise,omitempty"`
@@ -168,7 +170,11 @@ func (o Options) complete() (_ Options, err error) {
 	if s.Progress == nil {
 		s.Progress = func(Progress) {}
 	}
-	s.patience, err = time.ParseDuration(cmp.Or(s.Getenv("EXP_OUTAGE_WAIT"), "15m"))
+	patience := "15m"
+	if o.Flex { // a tier that may have no room for a long while
+		patience = "1h"
+	}
+	s.patience, err = time.ParseDuration(cmp.Or(s.Getenv("EXP_OUTAGE_WAIT"), patience))
 	if err != nil || s.patience < 0 {
 		return o, errors.New("EXP_OUTAGE_WAIT must be a time with its unit, such as 30s or 1h")
 	}
@@ -202,6 +208,8 @@ func (o Options) check() error {
 		return errors.New("--max-calls limits exp improve, to a number above 0")
 	case o.Offline && len(o.Models) > 0:
 		return errors.New("--offline uses no model; drop it or --model")
+	case o.Offline && o.Flex:
+		return errors.New("--offline uses no model; drop it or --flex")
 	}
 	return nil
 }

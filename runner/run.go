@@ -88,6 +88,9 @@ func (j *job) announce(a *results.Archive) {
 		roles = append(roles, fmt.Sprintf("%s=%s", name, j.models[role]))
 	}
 	j.opts.Session.Notice(strings.TrimSpace(fmt.Sprintf("Run %s  %s", a.Manifest.ID, strings.Join(roles, " "))))
+	for _, warning := range j.flexWarnings(providers.NewPool(j.poolConfig())) {
+		j.opts.Session.Notice(warning)
+	}
 	if j.resumed != nil || j.plan.compares() <= 2 && j.searchPhase() == nil {
 		return
 	}

@@ -4,10 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/runner/config"
+	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/execute"
 	"github.com/exp/exp/runner/internal/inputs"
+	"github.com/exp/exp/runner/internal/prefixes"
+	"github.com/exp/exp/runner/internal/reuse"
 	"github.com/exp/exp/runner/prompt"
+	"github.com/exp/exp/runner/score"
 )
 
 // A step is a [Step] with its prompts read.
@@ -67,4 +74,41 @@ func (s step) rewritten(text string) (step, error) {
 		s.system = t
 	}
 	return s.joined(), nil
+}
+
+// findPrefixes lists what the run's calls may have in common.
+func (j *job) findPrefixes() {
+	j.steps.Data = j.plan.Data
+	same := func(x, y score.Bound) bool { return x.Fingerprint == y.Fingerprint }
+	for _, a := range j.arms {
+		for _, other := range a.phase.arms {
+			if slices.EqualFunc(a.scorers, other.scorers, same) {
+				a.scoredAlike = append(a.scoredAlike, other.Name)
+			}
+		}
+		for _, s := range a.steps {
+			j.steps.List = append(j.steps.List, &prefixes.Step{
+				Arm: a.Name, Key: score.StepKey(s.role(), s.Name), Model: j.models[s.role()], Form: s.Schema + string(s.Tools),
+				Template: s.template, Vars: s.Vars, Each: s.each, Later: a.link.after != "",
+			})
+		}
+	}
+}
+
+// making returns the client for an arm's treatment.
+func (j *job) making(client reuse.Client, w execute.Work, a *arm, e dataset.Episode) providers.Client {
+	steps := j.steps
+	if w.Given != "" { // a search sends a template of its own
+		steps.List = nil
+	}
+	return steps.Making(client.NoOlder(a.oldestReply(e)), w.Counts, a.Name, a.given(e), len(a.Steps) > 0 && a.timed(e))
+}
+
+// scoring returns the client for an arm's scorers. At a later stage, the background holds each trial's own outputs.
+func (a *arm) scoring(client providers.Client, w execute.Work) providers.Client {
+	arms := a.scoredAlike
+	if a.primary.Relative { // which scores the two arms' trials as one
+		arms = []string{a.Name}
+	}
+	return prefixes.Scoring(client, w.Counts, arms, a.link.after == "")
 }

@@ -176,8 +176,10 @@ func (t *Trial) Ask(ctx context.Context, name string, vars Vars) (string, error)
 		s.Tools = c.Tools()
 	}
 	var reply providers.Message
+	turnsLeft := len(c.Turns)
 	messages, err := c.Ask(s.template, vars, func(messages []providers.Message) (_ providers.Message, err error) {
-		reply, err = t.complete(ctx, s, messages)
+		turnsLeft--
+		reply, err = t.complete(ctx, s, messages, turnsLeft > 0)
 		return reply, err
 	})
 	t.hold(messages)
@@ -216,15 +218,15 @@ func (t *Trial) step(name string) (step, error) {
 
 // call asks once. A reply of a model with tools is a transcript, even if it calls none.
 func (t *Trial) call(ctx context.Context, s step, messages []providers.Message) (string, error) {
-	reply, err := t.complete(ctx, s, messages)
+	reply, err := t.complete(ctx, s, messages, false)
 	if s.Tools != nil && err == nil {
 		t.hold([]results.Message{chat.Record(reply)})
 	}
 	return cmp.Or(string(reply.ToolCalls), reply.Content), err
 }
 
-func (t *Trial) complete(ctx context.Context, s step, messages []providers.Message) (providers.Message, error) {
-	req := providers.Request{Messages: messages, Tools: s.Tools, Body: s.Body, Responses: s.Responses}
+func (t *Trial) complete(ctx context.Context, s step, messages []providers.Message, continues bool) (providers.Message, error) {
+	req := providers.Request{Messages: messages, Tools: s.Tools, Body: s.Body, Responses: s.Responses, Continues: continues}
 	if s.Schema != "" {
 		req.Schema = json.RawMessage(s.Schema)
 	}

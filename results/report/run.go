@@ -257,7 +257,7 @@ func addFooter(d *doc.Document, r *results.Report) {
 	if judge := cmp.Or(r.ModelOf("referee"), r.ModelOf("judge")); judge != "" && !strings.HasPrefix(judge, "offline:") {
 		spent += "; judged by " + judge
 	}
-	end := doc.Lines{spent}
+	end := append(doc.Lines{spent}, savings(r.Savings)...)
 	if r.Archive != "" {
 		end = append(end, "Archive: "+r.Archive)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -28,18 +29,23 @@ const maxItems = 200
 
 // ask is the one way that checks call a judge. It returns a reply that fits the form.
 func (s subject) ask(ctx context.Context, f form, blocks ...judge.Block) (gjson.Result, error) {
-	reply, err := s.call(ctx, providers.Request{
-		System: s.Language.Instruct(s.prompt), Prompt: judge.Fence(blocks...), Schema: json.RawMessage(f.schema), AskAgain: true,
-		Accept: func(text string) error {
-			if !validJSON(text) || !gjson.Parse(text).IsObject() {
-				return errors.New("the reply is not a JSON object")
-			}
-			if err := f.vet(gjson.Parse(text)); err != nil {
-				return fmt.Errorf("the reply does not fit: %w", err)
-			}
-			return nil
-		},
-	})
+	// What comes before the text is the episode's, unless the output reports its own retrieval.
+	shared := max(slices.IndexFunc(blocks, func(b judge.Block) bool { return b.Name == judge.Subject }), 0)
+	if s.report.Exists() {
+		shared = 0
+	}
+	req := judge.Fenced(s.Language.Instruct(s.prompt), blocks[:shared], blocks[shared:]...)
+	req.Schema, req.AskAgain = json.RawMessage(f.schema), true
+	req.Accept = func(text string) error {
+		if !validJSON(text) || !gjson.Parse(text).IsObject() {
+			return errors.New("the reply is not a JSON object")
+		}
+		if err := f.vet(gjson.Parse(text)); err != nil {
+			return fmt.Errorf("the reply does not fit: %w", err)
+		}
+		return nil
+	}
+	reply, err := s.call(ctx, req)
 	return gjson.Parse(reply.Text), err
 }
 

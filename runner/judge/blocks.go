@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/chat"
@@ -45,30 +47,49 @@ func background(in score.Input, context []string, history []results.Message) []B
 
 // Fence wraps each block in tags that hold a hash of all the text, so that no
 // text can close its own block or forge another.
-func Fence(blocks ...Block) string {
-	hash, size := sha256.New(), 0
-	for _, block := range blocks {
-		_, _ = io.WriteString(hash, block.Text) // a hash never fails
-		size += len(block.Text) + 80
+func Fence(blocks ...Block) string { return wrap(tagOf(blocks), blocks) }
+
+// Fenced returns a request that shows some blocks after the background, which the episode's other
+// outputs have too. A long background gets a tag of its own, which makes it a prefix that a service can cache.
+func Fenced(system string, background []Block, blocks ...Block) providers.Request {
+	const long = 1024 // bytes
+	all := slices.Concat(background, blocks)
+	tag, ownTag := tagOf(all), tagOf(background)
+	head, rest := wrap(ownTag, background), wrap(tag, blocks)
+	// That tag can be worked out from the background alone, so a text that holds it must not meet it.
+	if len(head) < long || strings.Contains(rest, ownTag) {
+		return providers.Request{System: system, Prompt: wrap(tag, background) + rest}
 	}
-	tag := fmt.Sprintf("block-%x", hash.Sum(nil)[:6])
-	var b strings.Builder
-	b.Grow(size)
-	for _, block := range blocks {
-		fmt.Fprintf(&b, "<%s name=\"%s\">\n%s\n</%[1]s>\n", tag, block.Name, block.Text)
+	return providers.Request{
+		System: system, Prompt: head + rest, Shared: providers.Prefix{Size: len(system) + len(head), Calls: 1},
+		FormerPrompt: func() string { return wrap(tag, all) },
 	}
-	return b.String()
 }
 
-// Unfence is the reverse of [Fence], for stand-in judges.
-func Unfence(prompt string) []Block {
-	tag, _, _ := strings.Cut(strings.TrimPrefix(prompt, "<"), " ")
-	var blocks []Block
-	for piece := range strings.SplitSeq(prompt, "\n</"+tag+">\n") {
-		head, text, _ := strings.Cut(piece, "\">\n")
-		if name, ok := strings.CutPrefix(head, "<"+tag+" name=\""); ok {
-			blocks = append(blocks, Block{name, text})
-		}
+func tagOf(blocks []Block) string {
+	hash := sha256.New()
+	for _, block := range blocks {
+		_, _ = io.WriteString(hash, block.Text) // a hash never fails
+	}
+	return fmt.Sprintf("block-%x", hash.Sum(nil)[:6])
+}
+
+func wrap(tag string, blocks []Block) string {
+	var pieces []string
+	for _, block := range blocks {
+		pieces = append(pieces, "<", tag, ` name="`, block.Name, "\">\n", block.Text, "\n</", tag, ">\n")
+	}
+	return strings.Join(pieces, "")
+}
+
+// Unfence is the reverse of [Fence] and [Fenced], for stand-in judges.
+func Unfence(prompt string) (blocks []Block) {
+	for strings.HasPrefix(prompt, "<block-") {
+		tag, rest, _ := strings.Cut(prompt[1:], ` name="`)
+		name, rest, _ := strings.Cut(rest, "\">\n")
+		var text string
+		text, prompt, _ = strings.Cut(rest, "\n</"+tag+">\n")
+		blocks = append(blocks, Block{name, text})
 	}
 	return blocks
 }

@@ -32,7 +32,7 @@ func New(r *Rubric) score.Scorer {
 	s.Pairwise = r.pairwise
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
 		history, text := chat.Judged(in.Output, in.Transcript, !chat.IsOneReply(in.Transcript))
-		given, err := q.ask(ctx, in, Fence(append(background(in, s.Context, history), Block{Subject, text})...))
+		given, err := q.ask(ctx, in, background(in, s.Context, history), Block{Subject, text})
 		if err != nil {
 			return nil, err
 		}

@@ -97,6 +97,27 @@ func TestQuotationsAreLookedUp(t *testing.T) {
 	}
 }
 
+func TestALongBackgroundIsAPrefixWhoseTagNoTextHolds(t *testing.T) {
+	background := []judge.Block{{Name: "background: notes", Text: strings.Repeat("The sea. ", 500)}}
+	fenced := func(text string) providers.Request {
+		return judge.Fenced("Judge.", background, judge.Block{Name: judge.Subject, Text: text})
+	}
+	a, b := fenced("One."), fenced("Two.")
+	if head := a.Prompt[:a.Shared.Size-len(a.System)]; !strings.HasPrefix(b.Prompt, head) || !reflect.DeepEqual(judge.Unfence(head), background) {
+		t.Errorf("the prefix is %q", head)
+	}
+	for _, text := range []string{"One.", a.Prompt, a.Prompt[:a.Shared.Size], a.Prompt[a.Shared.Size:]} {
+		req, want := fenced(text), []judge.Block{background[0], {Name: judge.Subject, Text: text}}
+		tag, _, _ := strings.Cut(req.Prompt[1:], " ")
+		if got := judge.Unfence(req.Prompt); !reflect.DeepEqual(got, want) || strings.Contains(text, tag) {
+			t.Errorf("got %q", got)
+		}
+	}
+	if a.FormerPrompt() != judge.Fence(background[0], judge.Block{Name: judge.Subject, Text: "One."}) {
+		t.Error("replies to the former prompt are lost")
+	}
+}
+
 func TestJudgedTextStaysInItsBlock(t *testing.T) {
 	b, client := bind(t, weighted, providers.Model{}), &canned{}
 	apply(b, "{{.topic}}", client)

@@ -5,7 +5,6 @@ import (
 	"context"
 	_ "embed" // for the instructions
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -55,8 +54,7 @@ func (r *Rubric) pairwise() score.Scorer {
 		var wg sync.WaitGroup
 		for order, texts := range [2][2]string{{in.Output, in.Rival}, {in.Rival, in.Output}} {
 			wg.Go(func() {
-				blocks := slices.Concat(background(in, s.Context, history), []Block{{First, texts[0]}, {Second, texts[1]}})
-				given[order], errs[order] = q.ask(ctx, in, Fence(blocks...))
+				given[order], errs[order] = q.ask(ctx, in, background(in, s.Context, history), Block{First, texts[0]}, Block{Second, texts[1]})
 			})
 		}
 		wg.Wait()

@@ -91,12 +91,16 @@ func (r *Rubric) explain() string {
 	return b.String()
 }
 
-func (q question) ask(ctx context.Context, in score.Input, prompt string) (given map[string]finding, err error) {
-	accept := func(reply string) (err error) {
+func (q question) ask(ctx context.Context, in score.Input, background []Block, texts ...Block) (given map[string]finding, err error) {
+	req := Fenced(in.Language.Instruct(q.system), background, texts...)
+	// Each text has its turn in the first place.
+	req.Common, req.Shared.Calls = providers.Prefix{Size: len(req.System), Calls: len(texts)}, len(texts)
+	req.Schema, req.AskAgain = q.schema, true
+	req.Accept = func(reply string) (err error) {
 		given, err = q.read(reply)
 		return err
 	}
-	_, err = in.Models.Call(ctx, Role, providers.Request{System: in.Language.Instruct(q.system), Prompt: prompt, Schema: q.schema, Accept: accept, AskAgain: true})
+	_, err = in.Models.Call(ctx, Role, req)
 	return given, err
 }
 

@@ -23,7 +23,9 @@ type Caller struct {
 	// Draw sets these calls apart in the cache from like calls of other trials.
 	Draw string
 
-	recast      atomic.Pointer[[2]string]
+	recast atomic.Pointer[[2]string]
+	// items is the length of a list whose items are being scored one by one.
+	items       atomic.Int64
 	mu          sync.Mutex
 	asked       map[uint64]int // by a hash of the question
 	calls       []results.Call
@@ -43,6 +45,9 @@ func (c *Caller) Step(ctx context.Context, step, role string, req providers.Requ
 		return providers.Reply{}, fmt.Errorf("role %q is not declared", role)
 	}
 	req.Model, req.Step, req.KeepFailure = model, StepKey(role, step), step != ""
+	if items := int(c.items.Load()); items > 0 {
+		req.Common.Calls, req.Shared.Calls = items*req.Common.Calls, items*req.Shared.Calls
+	}
 	chat := req.Chat()
 	req.Draw = fmt.Sprintf("%s/%d", c.Draw, c.count(role, chat, req.Embed))
 	reply, err := c.Client.Call(ctx, req)
@@ -54,7 +59,7 @@ func (c *Caller) Step(ctx context.Context, step, role string, req providers.Requ
 		record := results.Call{
 			Role: role, Step: step, Model: model.String(), Served: call.Served,
 			Request: call.Request, Settings: call.Settings, Reply: call.Text, Rejected: call.Rejected,
-			Tokens: results.Tokens(call.Tokens), Cost: call.Cost, Estimate: call.Estimate,
+			Tokens: results.Tokens(call.Tokens), Cost: call.Cost, Estimate: call.Estimate, Tier: call.Tier, Saved: results.Saved(call.Saved),
 			Millis: Millis(call.Latency), Cached: call.Cached, PaidBy: call.Payer, PaidAt: call.Time, Lost: call.Lost, Redrawn: call.Redrawn,
 		}
 		if step != "" && !call.Lost {

@@ -34,6 +34,9 @@ func (b Bound) eachItem(ctx context.Context, in Input) ([]results.Score, error) 
 	if len(items) == 0 {
 		return nil, errors.New("the list is empty")
 	}
+	if in.Models != nil {
+		in.Models.items.Store(int64(len(items)))
+	}
 	scores := make([][]results.Score, len(items))
 	errs := make([]error, len(items))
 	var group errgroup.Group

@@ -8,6 +8,7 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/prefixes"
 )
 
 // An Executor carries out trials, on this machine or elsewhere.
@@ -30,6 +31,8 @@ type Work struct {
 	Probe bool
 	// LikelyCost is in US dollars, and set only under a cap.
 	LikelyCost float64
+	// Counts tells how many calls may share a prefix with this work's.
+	Counts prefixes.Counts `json:"-"`
 	// Made, if set, is passed each new output before it is scored.
 	Made func(results.Trial) `json:"-"`
 }

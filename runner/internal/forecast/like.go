@@ -17,6 +17,8 @@ type Like struct {
 	sameData, sameInputs bool
 	trials               map[string]int        // by arm
 	counts               map[string]callCounts // by arm
+	// prompts adds up the input tokens of each step, over all arms.
+	prompts map[string]results.Tokens
 	// Replies holds the output tokens of each call, by step.
 	Replies map[string][]int
 }
@@ -57,7 +59,7 @@ func (r Run) measure(a *results.Archive) Like {
 	like := Like{
 		ID: m.ID, models: m.Models, sameData: m.Dataset.Name == r.Dataset.Name,
 		sameInputs: m.Dataset.Hash == r.Dataset.Hash && maps.Equal(m.Inputs, r.Inputs),
-		trials:     map[string]int{}, counts: map[string]callCounts{}, Replies: map[string][]int{},
+		trials:     map[string]int{}, counts: map[string]callCounts{}, prompts: map[string]results.Tokens{}, Replies: map[string][]int{},
 	}
 	for t, err := range a.Trials() {
 		if err != nil || !slices.ContainsFunc(m.Arms, func(arm results.Arm) bool { return like.trials[arm.Name] < enough }) {
@@ -78,6 +80,8 @@ func (r Run) measure(a *results.Archive) Like {
 			if r.hasModel(m.Models, c.Role) {
 				step := score.StepKey(c.Role, c.Step)
 				like.Replies[step] = append(like.Replies[step], c.Tokens.Out())
+				sum := like.prompts[step]
+				like.prompts[step] = results.Tokens{Input: sum.Input + c.Tokens.Input, CachedInput: sum.CachedInput + c.Tokens.CachedInput, CacheWrite: sum.CacheWrite + c.Tokens.CacheWrite}
 			}
 		}
 	}
@@ -100,6 +104,9 @@ func (like Like) correct(arm string, n need) need {
 	default:
 		n.calls = max(n.calls, measured.calls)
 		n.input.high = max(n.input.high, measured.input.likely)
+	}
+	if sum := like.prompts[n.step]; like.sameData && sum.CachedInput > 0 {
+		n.read, n.written = float64(sum.CachedInput)/float64(sum.In()), float64(sum.CacheWrite)/float64(sum.In())
 	}
 	if sameModel(like.models[n.role], n.model) {
 		n.output = around(measured.output.likely, drift)

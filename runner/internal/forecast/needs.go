@@ -35,6 +35,9 @@ type need struct {
 	calls      float64
 	// input and output are the tokens of one call.
 	input, output guess
+	// read and written are the shares of the input that a like run read from the prompt cache, and wrote to it.
+	read, written float64
+	timed         bool
 }
 
 type guess struct{ low, likely, high float64 }
@@ -48,8 +51,9 @@ func (n need) cost(pool *providers.Pool, input, output float64) float64 {
 		output = min(output, float64(n.model.MaxTokens))
 	}
 	// One typical call is priced, since long prompts have rates of their own.
-	usd, _ := pool.Cost(n.model, providers.Tokens{Input: int(input), Output: int(output)})
-	return n.calls * usd
+	read, written := int(input*n.read), int(input*n.written)
+	tokens := providers.Tokens{Input: int(input) - read - written, CachedInput: read, CacheWrite: written, Output: int(output)}
+	return n.calls * pool.LikelyCost(n.model, tokens, n.timed)
 }
 
 // A Run is what there is to know of a run before its first call.
@@ -90,6 +94,7 @@ func (r Run) Needs(episodes int, like Like) (map[string]Needs, error) {
 	for _, a := range r.Arms {
 		counts[a.Name] = callCounts{}
 	}
+	timed := map[string]bool{}
 	for i := range episodes {
 		e, err := r.Data.At(i)
 		if err != nil {
@@ -100,13 +105,14 @@ func (r Run) Needs(episodes int, like Like) (map[string]Needs, error) {
 			if a.Untested(e) != results.Skipped {
 				a.guessCalls(counts[a.Name], e, tokens)
 			}
+			timed[a.Name] = timed[a.Name] || slices.ContainsFunc(a.Scorers(e), func(s score.Scorer) bool { return s.Timed })
 		}
 	}
 	needs := map[string]Needs{}
 	for arm, c := range counts {
 		for _, step := range slices.Sorted(maps.Keys(c)) {
 			n := c[step].need(step, episodes)
-			n.model = r.Models[n.role]
+			n.model, n.timed = r.Models[n.role], timed[arm] && step != score.StepKey(n.role, "")
 			n.input = around(n.input.likely, 1.5)
 			n.output = withReasoning(around(n.output.likely, 2), n.model)
 			needs[arm] = append(needs[arm], like.correct(arm, n))
