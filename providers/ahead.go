@@ -14,6 +14,8 @@ const (
 	gathering = 10 * time.Millisecond
 	// unseenWait bounds the wait for a step that has no reply yet, at the standard tier.
 	unseenWait = time.Minute
+	// shortestWait keeps a hiccup from making a quick service's call overdue.
+	shortestWait = 10 * time.Second
 	// A run of this many rounds of calls is at most a quarter slower for one more.
 	longRun = 4
 	// worthWaiting is the share of the calls' cost that makes up for that round in a shorter run.
@@ -137,7 +139,7 @@ func (c *claim) join(worth func(span, int) bool, slots int, patience time.Durati
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if slowest, seen := l.slowest[c.step]; seen {
-		patience = 2*slowest + shortestPause
+		patience = max(3*slowest, shortestWait) // the first replies are the quickest
 	}
 	for _, s := range c.spans {
 		p := l.state(s)
