@@ -395,9 +395,11 @@ func (c armComparison) regression(g Gate) GateResult {
 		deltas = append([]Delta{*overall}, deltas...)
 	}
 	unscored := slices.ContainsFunc(c.Unscored, func(name string) bool { return g.Dimension == "" || name == g.Dimension })
+	// Nothing is worse, on any dimension, than an arm that gave no output.
+	repaired := c.OnlyFailures != nil && c.OnlyFailures.Better != Lower && c.OnlyFailures.A == c.OnlyFailures.Min && b.Scored > 0
 	var doubt *Delta
 	for _, d := range deltas {
-		if g.Dimension != "" && d.Name != g.Dimension {
+		if g.Dimension != "" && d.Name != g.Dimension && !repaired {
 			continue
 		}
 		result.Delta = cmp.Or(result.Delta, &d)
@@ -420,7 +422,7 @@ func (c armComparison) regression(g Gate) GateResult {
 		result.Missing = max(result.Missing, d.Unscored)
 	}
 	// No sign of harm means nothing if there was little to see it in.
-	if d := result.Delta; d != nil && doubt == nil && !unscored && c.OnlyFailures == nil && d.N >= stats.MinEpisodes && !d.oftenUnscored() &&
+	if d := result.Delta; d != nil && doubt == nil && !unscored && (c.OnlyFailures == nil || repaired) && d.N >= stats.MinEpisodes && !d.oftenUnscored() &&
 		b.Unfinished == 0 && (d.WinRate == nil || d.WinRate.Position <= 0.5) {
 		result.Outcome = GatePassed
 	}

@@ -16,17 +16,26 @@ import (
 // bindGates refuses, before any call, a gate that could never be decided.
 func (j *job) bindGates() error {
 	arms := j.describeArms()
+	var ofBefore []results.Gate // these stand beside the candidate's, and never for them
 	for _, text := range slices.Concat(j.plan.Gates, j.opts.Gates) {
 		g, err := results.ParseGate(text, arms)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case j.plan.Questions.Cases && j.plan.Questions.Control && g.Arm == arms[0].Name:
+			ofBefore = append(ofBefore, g)
+		default:
+			j.gates = append(j.gates, g)
 		}
-		j.gates = append(j.gates, g)
+	}
+	if ofBefore != nil && j.gates == nil && j.opts.Baseline == "" {
+		j.gates = []results.Gate{{Dimension: results.Overall, Test: results.Floor, Limit: 1}}
 	}
 	regression := slices.ContainsFunc(j.gates, func(g results.Gate) bool { return g.Test == results.NoRegression })
 	if j.plan.Questions.Cases && len(j.gates) > 0 && (regression || j.opts.Baseline == "") {
 		j.gates = results.AddImpliedGates(j.gates, arms[0])
 	}
+	j.gates = append(ofBefore, j.gates...)
 	switch {
 	// Among many arms, those that are left then go on to the end.
 	case j.opts.StopEarly && (len(j.gates) > 0 && j.plan.compares() <= 2 || j.opts.Baseline != ""):
