@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/exp/exp/cmd/internal/notify"
 	_ "github.com/exp/exp/experiments" // the built-in experiments
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/words"
@@ -39,8 +40,13 @@ func Main() {
 		}
 	}
 	if err != nil {
+		var lines []string
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			fmt.Fprintln(os.Stderr, "exp:", words.Printable(postgres.Redact(line)))
+			lines = append(lines, words.Printable(postgres.Redact(line)))
+		}
+		fmt.Fprintln(os.Stderr, "exp:", strings.Join(lines, "\nexp: "))
+		if status == exitUsage {
+			notify.DidNotRun(givenValue(os.Args, "junit"), givenValue(os.Args, "pr-comment"), errors.New(strings.Join(lines, "\n")))
 		}
 	}
 	os.Exit(status)
@@ -53,6 +59,23 @@ func run(args []string) error {
 		return err
 	}
 	return app.Run(args)
+}
+
+// givenValue finds a flag's value in a command line that may not parse.
+func givenValue(args []string, flag string) string {
+	if command, _ := findCommand(commands(), args[1:]); command == nil || !takesValue(command, flag) {
+		return ""
+	}
+	for i, arg := range args {
+		switch name, value, joined := strings.Cut(arg, "="); {
+		case name != "--"+flag && name != "-"+flag:
+		case joined:
+			return value
+		case i+1 < len(args) && !strings.HasPrefix(args[i+1], "--"):
+			return args[i+1]
+		}
+	}
+	return ""
 }
 
 // An exitError carries a status; err is nil when the report has said it all.

@@ -33,6 +33,18 @@ func OpenCI(junit, comment, summary string) (CI, error) {
 	return out, early.Write(nil, errors.New("the run did not end"))
 }
 
+// DidNotRun puts a failure in place of an old pass, in each file that may be written.
+func DidNotRun(junit, comment string, failure error) {
+	if junit == comment {
+		return
+	}
+	for _, one := range []CI{{junit: unlessPipe(junit)}, {comment: unlessPipe(comment)}} {
+		if out, err := OpenCI(one.junit, one.comment, ""); err == nil {
+			_ = out.Write(nil, failure) // the failure is the news, and the file already says that the run did not end
+		}
+	}
+}
+
 // unlessPipe is empty for a pipe, which takes one document.
 func unlessPipe(path string) string {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
