@@ -17,7 +17,25 @@ func verdictSentence(c *results.Comparison) string {
 	if o := c.Overall; o != nil && (o.Uneven == nil || !o.Withheld()) && 10*o.Unscored >= o.N+o.Unscored {
 		sentence += fmt.Sprintf(" Another %d could not be scored.", o.Unscored)
 	}
-	return sentence
+	switch worse := worseDimensions(c); {
+	case worse == "":
+		return sentence
+	case c.Overall != nil && c.Overall.Verdict == results.Better:
+		return fmt.Sprintf("%s But it is worse on %s.", sentence, worse)
+	default:
+		return fmt.Sprintf("%s is worse than %s on %s. %s", c.Contrast.B, c.Contrast.A, worse, strings.Replace(sentence, "Inconclusive", "The overall verdict is inconclusive", 1))
+	}
+}
+
+// worseDimensions names the harm that the overall verdict does not tell of.
+func worseDimensions(c *results.Comparison) string {
+	var names []string
+	for _, d := range c.Dimensions {
+		if d.Verdict == results.Worse && (c.Overall == nil || c.Overall.Verdict != results.Worse) {
+			names = append(names, d.Name)
+		}
+	}
+	return words.Clip(strings.Join(names, ", "), 200)
 }
 
 func verdict(c *results.Comparison) string {
