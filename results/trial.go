@@ -115,6 +115,8 @@ type Message struct {
 	Given bool `json:"given,omitzero"`
 	// Bare marks a program's reply that came with no transcript, so the steps behind it are not known.
 	Bare bool `json:"bare,omitzero"`
+	// Unread says why the message may stand for a tool call that the transcript does not show.
+	Unread string `json:"unread,omitempty"`
 }
 
 // AllCalls visits the calls that made the output, then those of its scorings.

@@ -45,8 +45,12 @@ func (j *job) checkData() error {
 	if err := j.plan.Data.Require(list.Without(slices.Compact(fields), "")...); err != nil {
 		return err
 	}
-	if err := cmp.Or(chat.VetTurns(j.plan.Data), j.vetEpisodes()); err != nil {
+	unrun, err := chat.VetChecks(j.plan.Data)
+	if err := cmp.Or(err, j.vetEpisodes()); err != nil {
 		return err
+	}
+	if unrun = list.Without(unrun, fields...); len(unrun) > 0 && !j.plan.Questions.Cases {
+		j.opts.Session.Notice(fmt.Sprintf("The checks in the dataset (%s) are not run here, and no program is sent them. exp test runs them.", strings.Join(unrun, ", ")))
 	}
 	if err := j.noteMissingContexts(); err != nil {
 		return err

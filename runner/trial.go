@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,7 +72,10 @@ func (t *Trial) Run(ctx context.Context, p program.Program) (output string, err 
 	}
 	var messages []results.Message
 	if c := chat.Of(question); c != nil && t.arm.link.after == "" { // a later stage works on what the first has said
-		messages, err = c.Hold(c.ForProgram(), respond)
+		id := json.RawMessage(score.Text(rand.Text()))
+		messages, err = c.Hold(c.ForProgram(), func(e dataset.Episode, soFar []results.Message, last bool) ([]results.Message, error) {
+			return respond(e.With(chat.TrialField, id), soFar, last)
+		})
 	} else if messages, err = respond(question, nil, true); messages[0].Bare && (!t.Episode.Has(checks.ExpectedTools) || strings.TrimSpace(output) == "") {
 		messages = nil
 	}
@@ -248,13 +252,20 @@ func (t *Trial) Revise(ctx context.Context, step string) (string, error) {
 }
 
 // Question is what a program under test may see of the episode: none of the
-// fields that the arm's scorers read as the expected answer.
+// fields that the arm's scorers read as the expected answer, and none of a suite's checks.
 func (t *Trial) Question() dataset.Episode {
-	var withheld []string
+	expected := append([]string{"no_other_tools"}, chat.SuiteKeys...)
 	for _, s := range t.arm.scorersOf(t.Episode) {
-		for _, field := range s.Expected {
-			withheld = append(withheld, copiesOf(t.Episode, field)...)
+		expected = append(expected, s.Expected...)
+		for _, field := range s.Context {
+			if fieldname.IsReference(field) {
+				expected = append(expected, field)
+			}
 		}
+	}
+	var withheld []string
+	for _, field := range expected {
+		withheld = append(withheld, copiesOf(t.Episode, field)...)
 	}
 	return t.Episode.Without(withheld...)
 }

@@ -2,11 +2,13 @@ package checks
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -61,10 +63,14 @@ func where(field string, s score.Scorer) score.Scorer {
 		return inner.Vet(e)
 	}
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
-		if !says(in.Episode, field) || len(in.Transcript) == 0 {
-			return nil, nil
+		switch {
+		case !says(in.Episode, field):
+		case len(in.Transcript) > 0:
+			return inner.Score(ctx, in)
+		case chat.Parse(in.Output) != nil:
+			return nil, fmt.Errorf("%w: a message has an unknown role or type", errUnread)
 		}
-		return inner.Score(ctx, in)
+		return nil, nil
 	}
 	return s
 }

@@ -89,6 +89,8 @@ type check[T any] struct {
 	dimension results.Dimension
 	// seeks marks a check that looks for a text. With not-, the text is forbidden.
 	seeks bool
+	// gathers marks one that must find all of several texts.
+	gathers bool
 	// forbids is set for one that looks for what no part of an output may hold.
 	forbids bool
 	// locates is what the spans mark, for any other check that gives them.

@@ -104,6 +104,12 @@ func scoresOf(result gjson.Result, spec score.Spec) ([]results.Score, error) {
 	if !pass.Exists() && result.IsObject() && spec.Threshold == nil {
 		return nil, errors.New("it returned an object without pass; add that, or give the check a threshold")
 	}
+	for key := range result.Map() {
+		lacks := !pass.Exists() || !grade.Exists() && spec.Threshold != nil
+		if lacks && key != "pass" && key != "score" && key != "reason" {
+			return nil, errors.New("it returned an object that lacks pass or score, and has another key; is that misspelt?")
+		}
+	}
 	if grade.Num < 0 || grade.Num > 1 {
 		return nil, fmt.Errorf("it returned the score %g, and a score is from 0 to 1", grade.Num)
 	}

@@ -24,6 +24,7 @@ func TestWhatAScriptReturnsDecides(t *testing.T) {
 		{"0", "", "0 false"}, {"0.25", "", "0.25 true"}, {"0.25", "0.5", "0.25 false"}, {"0", "0", "0 true"},
 		{"{pass: true}", "", "1 true"}, {"{pass: false, score: 0.75}", "0.5", "0.75 false"}, {"{pass: true, score: 0.25}", "0.5", "0.25 false"},
 		{"{score: 0.75}", "0.5", "0.75 true"}, {"context.transcript[0].role === 'user'", "", "1 true"},
+		{"{passed: false, score: 1}", "0.5", ""}, {"{pass: true, scroe: 0}", "0.5", ""}, {"{pass: true, notes: 1}", "", "1 true"},
 		{"{passed: false, score: 0.75}", "", ""}, {"{pass: 'false'}", "", ""}, {"{pass: true, score: NaN}", "", ""},
 		{"2", "", ""}, {"'true'", "", ""}, {"[true]", "", ""}, {"undefined", "", ""}, {"() => true", "", ""}, {"throw 1", "", ""}, {"(", "", ""},
 	} {

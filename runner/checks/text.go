@@ -78,7 +78,7 @@ type contains struct {
 
 func (c contains) build(spec score.Spec) (score.Scorer, error) {
 	c.negated = spec.Negated
-	return check[[]string]{dimension: holds, seeks: true, parse: c.parse, score: c.score}.build(spec)
+	return check[[]string]{dimension: holds, seeks: true, gathers: c.all, parse: c.parse, score: c.score}.build(spec)
 }
 
 const otherSeparators = ";|；｜，、"

@@ -61,8 +61,15 @@ func parseCalls(v gjson.Result) (calls []expectedCall, err error) {
 
 var errNoTranscript = errors.New("no transcript was reported, so the tool calls and steps are not known; a program gives it as messages")
 
-// stepsOf fails unless every turn came with its transcript.
+var errUnread = errors.New("the tool calls and steps are not known")
+
+// stepsOf fails unless every turn came with its transcript, and all of that could be read.
 func stepsOf(in score.Input) ([]results.Message, error) {
+	for _, m := range in.Transcript {
+		if m.Unread != "" && !m.Given {
+			return nil, fmt.Errorf("%w: a message %s; report it in OpenAI's format", errUnread, m.Unread)
+		}
+	}
 	steps := transcript.Steps(in.Transcript)
 	if len(steps) == 0 || slices.ContainsFunc(steps, func(m results.Message) bool { return m.Bare }) {
 		return steps, errNoTranscript
@@ -79,6 +86,9 @@ func ofTools(spec score.Spec, decide func(want []expectedCall, got []transcript.
 		dimension: holds, parse: parseCalls,
 		score: func(_ context.Context, s subject, want []expectedCall) ([]results.Score, error) {
 			steps, unknown := stepsOf(s.Input)
+			if errors.Is(unknown, errUnread) {
+				return nil, unknown
+			}
 			return decide(want, transcript.Calls(steps...), unknown)
 		},
 	}.build(spec)
@@ -93,6 +103,11 @@ func expectedTools(inOrder bool) func(score.Spec) (score.Scorer, error) {
 		return ofTools(spec, func(want []expectedCall, got []transcript.Call, unknown error) ([]results.Score, error) {
 			if len(want) == 0 {
 				return onlyExpected(want, got, unknown)
+			}
+			for i := range got {
+				if spec.Negated && isBroken(got[i]) { // a forbidden tool was called all the same
+					got[i].Arguments = "{}"
+				}
 			}
 			faults := unmet(want, got)
 			switch {
@@ -197,10 +212,15 @@ func (w expectedCall) accepts(call transcript.Call) bool {
 	return call.Name == w.name && w.difference(call) == ""
 }
 
+// isBroken reports arguments that no tool could be given.
+func isBroken(call transcript.Call) bool {
+	return strings.TrimSpace(call.Arguments) != "" && !validJSON(call.Arguments)
+}
+
 // difference says how a call's arguments fall short, and is empty if they do not.
 func (w expectedCall) difference(call transcript.Call) string {
 	switch {
-	case len(w.arguments.Map()) == 0:
+	case len(w.arguments.Map()) == 0 && !isBroken(call):
 		return ""
 	case !validJSON(call.Arguments) || !gjson.Parse(call.Arguments).IsObject():
 		return "with arguments that are no JSON object"

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -22,6 +23,9 @@ func TestToolChecksSayWhatWentWrong(t *testing.T) {
 		{"expected-tools", `[{"name":"a","args":{"id":9007199254740993}}]`, `a{"id":9007199254740992}`, "called a with id = 9007199254740992, not 9007199254740993"},
 		{"expected-tools", `[{"name":"a","args":{"n":false}}]`, `a{}`, "called a without n"},
 		{"expected-tools", `[{"name":"a","args":{"n":1}}]`, `a{"n":1`, "called a with arguments that are no JSON object"},
+		{"expected-tools", `["a"]`, `a{"n":1`, "called a with arguments that are no JSON object"},
+		{"expected-tools", `["a"]`, `a{"n":1 a`, ""},
+		{"not-expected-tools", `["a"]`, `a{"n":1`, "called a"},
 		{"expected-tools", `[]`, `a{}`, "called a, which was not expected"},
 		{"expected-tools-in-order", `["a","b"]`, `b{} a{} c{} b{}`, ""},
 		{"expected-tools-in-order", `["a","b"]`, `b{} a{}`, "called b before a, and not after it"},
@@ -57,6 +61,40 @@ func TestPersonalDataIsSoughtInAllThatTheArmSaidAndNowhereElse(t *testing.T) {
 		in := score.Input{Output: "Done.", Transcript: []results.Message{m, {Role: "assistant", Content: "Done."}}}
 		if passed, _, err := score.Passes(scorer.Dimensions, scorer.Apply(t.Context(), in)); err != nil || passed == (m.Role == "assistant" && !m.Given) {
 			t.Errorf("%v: %t, %v", m, passed, err)
+		}
+	}
+}
+
+func TestACallThatCannotBeReadLeavesToolChecksUnscored(t *testing.T) {
+	for message, cause := range map[string]string{
+		`{"role":"tool","tool_call_id":"1","content":"x"}`:                                                    "answers no call",
+		`{"role":"ai","tool_calls":[{"id":"1","name":"a"}]},{"role":"tool","tool_call_id":"2","content":"x"}`: "answers no call",
+		`{"role":"assistant","content":"Hi","parts":[{"type":"tool-readfile"}]}`:                              `type "tool-readfile"`,
+		`{"role":"model","parts":[{"executableCode":{}}]}`:                                                    "a part that cannot be read",
+		`{"role":"assistant","content":"Hi","toolInvocations":[{"toolName":"a"}]}`:                            `member "toolInvocations"`,
+		`{"role":"assistant","tool_calls":[{"tool_name":"a"}]}`:                                               "name cannot be read",
+		`{"type":"computer_call"}`:                                                                            `role "computer_call"`,
+		`{"role":"assistant","content":[{"type":"image_url"}],"tool_calls":[],"invalid_tool_calls":[]}`:       "",
+	} {
+		in := score.Input{Output: "Done.", Transcript: chat.Parse(`[` + message + `,["ai","Done."]]`).Messages}
+		for kind, value := range map[string]score.Value{"expected-tools": "[]", "not-expected-tools": `["b"]`, "no-other-tools": `["a"]`, "max-steps": "9"} {
+			got := score.Bound{Scorer: score.Spec{Type: kind, Value: value}.MustBuild()}.Apply(t.Context(), in).Error
+			if (got == "") != (cause == "") || !strings.Contains(got, cause) {
+				t.Errorf("%s of %s: %q", kind, message, got)
+			}
+		}
+	}
+}
+
+func TestNoTextIsFoundAcrossTwoReplies(t *testing.T) {
+	in := score.Input{Output: "2", Transcript: []results.Message{{Role: "assistant", Content: "4"}, {Role: "user", Given: true}, {Role: "assistant", Content: "2"}}}
+	for _, c := range []struct {
+		kind, value string
+		want        bool
+	}{{"mentions-all", `["4 2"]`, false}, {"mentions-any", `["4 2"]`, false}, {"regex", `"4\\s+2"`, false}, {"mentions-all", `["4","2"]`, true}} {
+		scorer := score.Bound{Scorer: score.Spec{Type: c.kind, Value: score.Value(c.value)}.MustBuild()}
+		if passed, _, err := score.Passes(scorer.Dimensions, scorer.Apply(t.Context(), in)); err != nil || passed != c.want {
+			t.Errorf("%v: %t, %v", c, passed, err)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (c check[T]) applyToTranscript(ctx context.Context, s subject, value T, fie
 	switch {
 	case c.role == "" && (c.seeks || c.forbids):
 		if replies != nil {
-			return c.search(ctx, s, all, value, field)
+			return c.search(ctx, s, replies, value, field)
 		}
 	case c.prompt == rubricPrompt:
 		history, text := chat.Judged(s.Output, messages, !chat.IsOneReply(messages))
@@ -48,8 +48,8 @@ func (c check[T]) applyToTranscript(ctx context.Context, s subject, value T, fie
 	return c.apply(ctx, s, value, field)
 }
 
-// search reads each reply alone, since a pattern may be anchored, then the output, and then all together.
-func (c check[T]) search(ctx context.Context, s subject, all string, value T, field string) ([]results.Score, error) {
+// search reads each reply alone, and then the output. The texts of a list may each be in another reply.
+func (c check[T]) search(ctx context.Context, s subject, replies []string, value T, field string) ([]results.Score, error) {
 	for n := 1; transcript.Turn(s.Transcript, n) != nil; n++ {
 		for _, reply := range transcript.Replies(transcript.Turn(s.Transcript, n)) {
 			scores, err := c.applyTo(ctx, s, reply, value, field)
@@ -63,10 +63,11 @@ func (c check[T]) search(ctx context.Context, s subject, all string, value T, fi
 		}
 	}
 	scores, err := c.apply(ctx, s, value, field)
-	if err != nil || scores[0].Value != 0 {
+	if err != nil || scores[0].Value != 0 || !c.gathers {
 		return scores, err
 	}
-	return c.applyTo(ctx, s, all, value, field)
+	const wall = "\n\uFFFC\n" // which no text is found across, as it would be across white space
+	return c.applyTo(ctx, s, strings.Join(replies, wall), value, field)
 }
 
 // applyTo checks a text in place of the output. It gives no spans, since those are places in the output.

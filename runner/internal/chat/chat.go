@@ -23,6 +23,8 @@ const (
 	InputField    = "input"
 	MessagesField = "messages"
 	TurnsField    = "turns"
+	// TrialField tells a program's conversations apart.
+	TrialField = "trial_id"
 )
 
 // fields may hold what an episode asks. The first that it has decides whether that is a chat.
@@ -100,24 +102,30 @@ func TurnsOf(raw string) (turns []string) {
 	return turns
 }
 
-// CheckKeys are those with which a suite's case or turn checks something.
-var CheckKeys = []string{
-	"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "reference", "assert",
-	"expected_tools", "tools_in_order", "no_other_tools", "max_steps",
-}
+// CheckKeys are those with which a suite's case or turn checks something. Only a suite applies SuiteKeys.
+var (
+	SuiteKeys = []string{"expected_topics", "must_include", "must_not_include", "expected_behavior", "expected_behaviour", "assert"}
+	CheckKeys = slices.Concat(SuiteKeys, []string{"reference", "expected_tools", "tools_in_order", "no_other_tools", "max_steps"})
+)
 
-// VetTurns refuses checks inside turns. A suite has taken them out by now, and nothing else would apply them.
-func VetTurns(data *dataset.Set) error {
+// VetChecks lists the SuiteKeys that episodes have, and refuses checks inside turns.
+// A suite has taken those out by now, and nothing else would apply them.
+func VetChecks(data *dataset.Set) (keys []string, err error) {
 	for e := range data.All() { // whoever reads the episodes next meets any error
+		for _, name := range e.Fields() {
+			if slices.Contains(SuiteKeys, strings.ToLower(name)) && !slices.Contains(keys, name) {
+				keys = append(keys, name)
+			}
+		}
 		for i, turn := range structured(string(e.Raw(TurnsField))).Array() {
 			for _, key := range CheckKeys {
 				if turn.Get(key).Type != gjson.Null && Of(e) != nil {
-					return fmt.Errorf("%s: turn %d has %s, which only exp test applies; run that with two targets, or take it out", cmp.Or(e.Source, e.ID), i+1, key)
+					return nil, fmt.Errorf("%s: turn %d has %s, which only exp test applies; run that with two targets, or take it out", cmp.Or(e.Source, e.ID), i+1, key)
 				}
 			}
 		}
 	}
-	return nil
+	return keys, nil
 }
 
 // CountTurns is how often a model or a program is asked in one trial of the episode.
@@ -234,7 +242,7 @@ func (c *Conversation) upTo(n int) dataset.Episode {
 func (c *Conversation) asking(e dataset.Episode, soFar []results.Message) dataset.Episode {
 	plain := slices.Clone(soFar)
 	for i := range plain {
-		plain[i].Given, plain[i].Bare = false, false
+		plain[i].Given, plain[i].Bare, plain[i].Unread = false, false, ""
 	}
 	if c.Turns != nil && c.Field != TurnsField {
 		e = e.With(c.Field, encode(plain))

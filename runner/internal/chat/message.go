@@ -13,7 +13,6 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/pyliteral"
-	"github.com/exp/exp/runner/internal/textfile"
 )
 
 // roles has OpenAI's names, LangChain's and ShareGPT's.
@@ -23,6 +22,8 @@ var roles = map[string]string{
 	"bing": transcript.Assistant, "bard": transcript.Assistant, "model": transcript.Assistant, "function_call": transcript.Assistant,
 	"tool": transcript.Tool, "function": transcript.Tool, "observation": transcript.Tool, "function_response": transcript.Tool,
 	"function_call_output": transcript.Tool, "tool_call": transcript.Assistant, "tool_response": transcript.Tool,
+	"mcp_call": transcript.Assistant, "web_search_call": transcript.Assistant, "file_search_call": transcript.Assistant,
+	"code_interpreter_call": transcript.Assistant,
 }
 
 // Role is OpenAI's name for a role, if it has one.
@@ -70,12 +71,18 @@ func Parse(raw string) *Chat {
 		for _, m := range messages {
 			for _, call := range transcript.Calls(m) {
 				open = append(open, call.ID)
+				if call.Name == "" {
+					m.Unread = "has a tool call whose name cannot be read"
+				}
 			}
-			if m.Role == transcript.Tool && len(open) == 0 {
-				err = errors.New("is a tool's result that answers no call")
-			} else if m.Role == transcript.Tool {
-				m.ToolCallID = cmp.Or(m.ToolCallID, open[0])
-				open = slices.DeleteFunc(open, func(id string) bool { return id == m.ToolCallID })
+			switch at := slices.IndexFunc(open, func(id string) bool { return id == cmp.Or(m.ToolCallID, id) }); {
+			case m.Role != transcript.Tool:
+			case at < 0:
+				m.Unread = "is a tool's result that answers no call"
+				err = errors.New(m.Unread)
+			default:
+				m.ToolCallID = open[at]
+				open = slices.Delete(open, at, at+1)
 			}
 			c.foreign = c.foreign || roles[m.Role] == ""
 			c.Messages, c.origins = append(c.Messages, m), append(c.origins, i)
@@ -98,6 +105,9 @@ func parts(m gjson.Result) (role string, content, whole gjson.Result) {
 		if inner := m.Get(key); inner.IsObject() {
 			m = inner
 		}
+	}
+	if m.Get("parts.0").Exists() { // beside them, the AI SDK's content is only their text
+		return role, m.Get("parts"), m
 	}
 	return role, First(m, "content", "value", "parts", "text", "output"), m
 }
@@ -124,7 +134,7 @@ func isMessage(m gjson.Result) bool {
 // messages do. With an error they are still fit to be shown, but not to be sent.
 func read(item gjson.Result, n int) (messages []results.Message, err error) {
 	role, content, m := parts(item)
-	if role == "reasoning" {
+	if role == "reasoning" || role == "mcp_list_tools" {
 		return nil, nil
 	}
 	// openai/evals marks the turns of an example with a name.
@@ -132,29 +142,45 @@ func read(item gjson.Result, n int) (messages []results.Message, err error) {
 	if example, ok := strings.CutPrefix(name, "example_"); ok && roles[example] != "" {
 		role, name = example, ""
 	}
-	calls := First(m, "tool_calls", "function_call").Array()
-	if role == "function_call" || role == "tool_call" {
+	calls, unread := callsOf(m)
+	switch {
+	case role == "function_call" || role == "tool_call":
 		calls, content, name = structured(cmp.Or(content.Raw, m.Raw)).Array(), gjson.Result{}, ""
+	case strings.HasSuffix(role, "_call") && roles[role] != "": // a tool that OpenAI ran
+		calls, content, name = m.Array(), gjson.Result{}, ""
+	case roles[role] == transcript.Tool:
+		unread = ""
 	}
 	var texts []string
+	own := func() results.Message {
+		return results.Message{Role: cmp.Or(roles[role], role), Content: strings.Join(texts, "\n"), ToolCalls: encodeCalls(calls, n), Unread: unread}
+	}
 	for _, part := range content.Array() {
-		switch kind, text := part.Get("type").Str, First(part, "text", "refusal"); {
+		switch kind, part := kindOf(part); {
 		case part.Type != gjson.JSON:
 			texts = append(texts, part.String())
-		case kind == "tool_use":
+		case isCall(kind) && roles[role] != transcript.Tool:
 			calls = append(calls, part)
-		case kind == "tool_result":
-			result := First(part, "content.0.text", "content").String()
-			messages = append(messages, results.Message{Role: transcript.Tool, Content: result, ToolCallID: part.Get("tool_use_id").Str})
-		case strings.HasSuffix(kind, "thinking"), kind == "reasoning":
-		case text.Exists():
-			texts = append(texts, text.String())
+		case isResult(kind):
+			if len(calls) > 0 { // the service ran the tool within one message
+				messages = append(messages, own())
+				texts, calls = nil, nil
+			}
+			result := First(part, "content.0.text", "content", "output.value", "output", "result", "response").String()
+			messages = append(messages, results.Message{Role: transcript.Tool, Content: result, ToolCallID: First(part, idKeys...).Str})
+		case strings.HasSuffix(kind, "thinking"), kind == "reasoning", kind == "step-start":
+		case First(part, "text", "refusal").Exists():
+			texts = append(texts, First(part, "text", "refusal").String())
 		case roles[role] == transcript.Tool:
 			texts = append(texts, part.Raw)
 		case kind == "":
 			texts, err = append(texts, part.Raw), errors.New("holds more than text")
+			unread = "has a part that cannot be read"
 		default:
 			texts, err = append(texts, "["+kind+"]"), errors.New("holds more than text")
+			if !isMedia(kind) {
+				unread = fmt.Sprintf("has a part of the unknown type %.40q", kind)
+			}
 		}
 	}
 	if refusal := m.Get("refusal").Str; refusal != "" {
@@ -163,50 +189,19 @@ func read(item gjson.Result, n int) (messages []results.Message, err error) {
 	switch {
 	case roles[role] == "":
 		err = fmt.Errorf("has the role %.40q", role)
-	case name != "" && roles[role] != transcript.Tool:
-		err = errors.New("has a name")
+		unread = err.Error()
 	case texts == nil && messages != nil && len(calls) == 0:
 		return messages, err
+	case name != "" && roles[role] != transcript.Tool:
+		err = errors.New("has a name")
 	case texts == nil && len(calls) == 0 && roles[role] != transcript.Tool:
 		err = errors.New("has no content")
 	}
-	own := results.Message{Role: cmp.Or(roles[role], role), Content: strings.Join(texts, "\n"), ToolCalls: encodeCalls(calls, n)}
-	if own.Role == transcript.Tool {
-		own.ToolCallID = First(m, "tool_call_id", "call_id").Str
+	last := own()
+	if last.Role == transcript.Tool {
+		last.ToolCallID = First(m, "tool_call_id", "call_id", "toolCallId").Str
 	}
-	return append(messages, own), err
-}
-
-// ReadCall finds a tool's name and arguments, as the usual libraries and datasets write them.
-func ReadCall(call gjson.Result) (name string, arguments gjson.Result) {
-	if inner := call.Get("function"); inner.IsObject() {
-		call = inner
-	}
-	arguments = First(call, ArgumentKeys...)
-	if strings.HasPrefix(arguments.Str, `"`) && gjson.Valid(arguments.Str) { // some files encode them twice
-		arguments = gjson.Parse(arguments.Str)
-	}
-	return First(call, "name", "tool").Str, structured(arguments.Raw)
-}
-
-// ArgumentKeys are the names under which a call has its arguments.
-var ArgumentKeys = []string{"args", "arguments", "input", "parameters", "input_parameters"}
-
-// encodeCalls writes the calls of the nth item in OpenAI's form.
-func encodeCalls(calls []gjson.Result, n int) json.RawMessage {
-	var ids []string
-	var read []transcript.Call
-	for i, call := range calls {
-		id := cmp.Or(First(call, "call_id", "id").Str, fmt.Sprintf("call_%d_%d", n+1, i+1))
-		if call.Get("type").Str == "tool_use" && slices.Contains(ids, id) { // LangChain has it among the calls too
-			continue
-		}
-		name, arguments := ReadCall(call)
-		text := textfile.Unescape(cmp.Or(arguments.String(), "{}"))
-		ids = append(ids, id)
-		read = append(read, transcript.Call{ID: id, Name: name, Arguments: text})
-	}
-	return transcript.Encode(read)
+	return append(messages, last), err
 }
 
 func list(items []string) json.RawMessage {

@@ -2,6 +2,11 @@
 // a case's parts, so that suites and checks read the same fields.
 package fieldname
 
+import (
+	"slices"
+	"strings"
+)
+
 // The names for what a case asks, for the answer that it expects, and for the passages behind an answer.
 var (
 	Input     = []string{"input", "user_input", "question", "query"}
@@ -19,3 +24,9 @@ var (
 	// CaseRetrieved is what DeepEval calls the retrieved contexts.
 	CaseRetrieved = []string{"retrieval_context", "retrievalcontext", "retrieved_context"}
 )
+
+// IsReference reports whether a field, or the end of a path, is named as the expected answer.
+func IsReference(path string) bool {
+	path = strings.ToLower(path)
+	return slices.Contains(Reference, path[strings.LastIndexByte(path, '.')+1:]) || path == "outputs" || strings.HasPrefix(path, "outputs.")
+}
