@@ -330,6 +330,14 @@ func unlikeJudges(before, after *Archive, arm string) error {
 	} else if a.Inputs[RubricInput+x.Name] != b.Inputs[RubricInput+y.Name] {
 		differs = append(differs, "the text of the rubric "+x.Name+" differs")
 	}
+	for _, file := range slices.Sorted(maps.Keys(y.Scripts)) {
+		if was, ok := x.Kinds[file]; ok && was != y.Kinds[file] {
+			differs = append(differs, fmt.Sprintf("%s, the file of the check %s, was edited", file, y.Scripts[file]))
+		}
+	}
+	if differs == nil && x.Kinds != nil && y.Kinds != nil && x.Kinds[""] != y.Kinds[""] {
+		differs = append(differs, "the checks that all cases share, or the language of their reasons, differ")
+	}
 	older, newer, toRejudge := a, b, before
 	if a.Started.After(b.Started) {
 		older, newer, toRejudge = b, a, after

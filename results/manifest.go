@@ -212,6 +212,8 @@ type Scorer struct {
 	Fingerprint string `json:"fingerprint"`
 	// Kinds has the fingerprint of each kind of check that a suite uses, and under "" that of what all its cases share.
 	Kinds map[string]string `json:"kinds,omitempty"`
+	// Scripts names, for each kind that is a script's file, a check that runs it.
+	Scripts map[string]string `json:"scripts,omitempty"`
 	// Former is the fingerprint of the same checks in an archive without Kinds.
 	Former string   `json:"former,omitempty"`
 	Roles  []string `json:"roles,omitempty"`

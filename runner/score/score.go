@@ -167,8 +167,14 @@ func (b Bound) Continuing(arm *results.Arm) Bound {
 
 // Describe returns the scorer as archives record it.
 func (b Bound) Describe() results.Scorer {
+	scripts := map[string]string{}
+	for name, kind := range cmp.Or(b.Suite, &Suite{}).Kinds {
+		if kind.Files[name] != "" {
+			scripts[name] = kind.Name
+		}
+	}
 	return results.Scorer{
-		Name: b.Name, Fingerprint: b.Fingerprint, Kinds: b.kinds, Former: b.former,
+		Name: b.Name, Fingerprint: b.Fingerprint, Kinds: b.kinds, Scripts: scripts, Former: b.former,
 		Roles: b.Roles, Context: b.Context, Relative: b.Relative, Dimensions: b.Dimensions,
 	}
 }

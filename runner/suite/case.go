@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -187,12 +188,36 @@ func (c *writtenChecks) specs(allowed score.Value, source string, problems *gold
 
 func check(spec score.Spec, source string, problems *golden.Problems) golden.Check {
 	spec.Dir = filepath.Dir(source)
-	isScript := slices.Contains([]string{"javascript", "python"}, strings.TrimPrefix(fold(spec.Type), "not_"))
 	// That is promptfoo's way, and here it would be the text to look for.
-	if text := gjson.Parse(string(spec.Value)).Str; strings.HasPrefix(text, "file://") && filepath.Ext(text) != "" && !isScript {
+	if text := gjson.Parse(string(spec.Value)).Str; strings.HasPrefix(text, "file://") && filepath.Ext(text) != "" && !isScript(spec) {
 		problems.Add(source, "a suite reads no value from a file; write out what %s holds", text)
 	}
 	return golden.Check{Spec: spec, Source: source, Weight: 1}
+}
+
+var placeholder = regexp.MustCompile(`\{\{-?\s*(?:vars\.|\.)?([\pL_][\pL\d_]*)[^{}]*\}\}`)
+
+// vetPlaceholders refuses {{name}} for one of a case's fields in a check or a turn, where nothing would fill it in.
+func vetPlaceholders(c *golden.Case, common []golden.Check, problems *golden.Problems) {
+	vet := func(source string, text score.Value, advice string) {
+		for _, m := range placeholder.FindAllStringSubmatch(string(text), -1) {
+			if c.Get(m[1]) != "" {
+				problems.Add(source, "%s is not filled in here; %s", m[0], strings.ReplaceAll(advice, "NAME", m[1]))
+			}
+		}
+	}
+	vet(c.Source, c.Get(chat.TurnsField), "write the text out in the turn")
+	for _, check := range slices.Concat(common, c.Checks) {
+		if isScript(check.Spec) {
+			vet(check.Source, check.Value, `a script reads context["vars"]["NAME"]`)
+		} else {
+			vet(check.Source, check.Value, `write the text out, or use a check with "field: NAME" for its value. To find the braces themselves, use the regex \{\{NAME\}\}`)
+		}
+	}
+}
+
+func isScript(spec score.Spec) bool {
+	return slices.Contains([]string{"javascript", "python"}, strings.TrimPrefix(fold(spec.Type), "not_"))
 }
 
 func comparesWithReference(c golden.Check) bool {

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func (l *checklist) noteKind(c golden.Check, s score.Scorer) {
 		return
 	}
 	for file, hash := range s.Files {
-		l.kinds[file] = score.Scorer{Definition: hash}
+		l.kinds[file] = score.Scorer{Name: cmp.Or(s.Name, c.Type), Definition: hash, Files: s.Files}
 	}
 	name := strings.TrimPrefix(fold(c.Type), "not_")
 	method, builtIn := checks.Method(name)

@@ -109,6 +109,9 @@ func load(s *runner.Setup, r *runner.Suite, problems *golden.Problems) (*golden.
 	if suite.Cases, err = f.Cases.read(path, f.Fields, suite.Checks, problems); err != nil {
 		return nil, err
 	}
+	for i := range suite.Cases {
+		vetPlaceholders(&suite.Cases[i], suite.Checks, problems)
+	}
 	if f.Target != nil && f.Targets != nil {
 		return nil, fmt.Errorf("%s: give target or targets, not both", path)
 	} else if f.Target != nil {
