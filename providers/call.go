@@ -25,7 +25,25 @@ func (p *Pool) Call(ctx context.Context, req Request) (Reply, error) {
 	if err := req.Check(); err != nil {
 		return Reply{}, &Error{BadRequest, err.Error()}
 	}
-	return p.cached(ctx, s, req.tidy())
+	reply, err := p.cached(ctx, s, req.tidy())
+	if req.TakeCutOff && err != nil && reply.takeCutOff() {
+		return reply, nil
+	}
+	return reply, err
+}
+
+// takeCutOff accepts a last call that was cut off, if it said anything. The cache keeps it as a failure, for other requests.
+func (r *Reply) takeCutOff() bool {
+	if len(r.Calls) == 0 {
+		return false
+	}
+	last := &r.Calls[len(r.Calls)-1]
+	text, err := clean(last.Text, false)
+	if last.Rejected != errCutOff.Error() || err != nil {
+		return false
+	}
+	r.Text, last.Text, last.Rejected, last.CutOff = text, "", "", true
+	return true
 }
 
 // cached answers from the cache, or asks and keeps the outcome.

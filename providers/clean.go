@@ -9,6 +9,7 @@ import (
 var (
 	errEmpty        = errors.New("the reply is empty")
 	errOnlyThoughts = errors.New("the reply holds reasoning but no answer")
+	errCutOff       = errors.New("the reply was cut off at the limit on output tokens")
 	errNoObject     = errors.New("the reply holds no JSON object")
 	errBrokenObject = errors.New("the reply's JSON is cut off or not valid")
 	errManyObjects  = errors.New("the reply holds more than one JSON object")

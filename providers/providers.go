@@ -56,6 +56,8 @@ type Request struct {
 	Accept func(text string) error
 	// AskAgain allows one more try after a bad reply.
 	AskAgain bool
+	// TakeCutOff takes the text of a reply that ran into the limit on output tokens. It goes with KeepFailure.
+	TakeCutOff bool
 
 	// unmarked leaves prompt caching to the service, to see if that is what it refused.
 	unmarked bool
@@ -132,6 +134,8 @@ type Call struct {
 	Lost bool `json:"-"`
 	// Redrawn marks a reply that took the place of a longer one, which the budget's limit cut.
 	Redrawn bool `json:"redrawn,omitempty"`
+	// CutOff marks a reply that [Request.TakeCutOff] let pass.
+	CutOff bool `json:"-"`
 	// Rejected says why the answer was not accepted, and Text is then what it said.
 	Rejected string `json:"rejected,omitempty"`
 	Text     string `json:"text,omitempty"`

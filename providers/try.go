@@ -166,7 +166,7 @@ func vet(a attempt, req Request) (string, error) {
 	case a.refusal != "":
 		return "", errors.New("the model refused: " + a.refusal)
 	case a.cutOff():
-		return "", errors.New("the reply was cut off at the limit on output tokens")
+		return "", errCutOff
 	case strings.HasPrefix(finish, "content_filter"):
 		return "", errors.New("the service's filter stopped the reply: " + a.finish)
 	case a.toolCalls != nil && slices.Contains([]string{"", "stop", "end_turn", "eos", "tool_calls", "tool_use", "function_call"}, finish):

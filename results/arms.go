@@ -34,6 +34,8 @@ type ArmSummary struct {
 	Outages int `json:"outages,omitempty"`
 	// Redrawn counts the outputs that took the place of a try that may have been the arm's failure.
 	Redrawn int `json:"redrawn,omitempty"`
+	// CutOff counts the outputs that were checked although the model's reply was cut off.
+	CutOff int `json:"cut_off,omitempty"`
 	// BadReplies counts the judge's replies that were turned down.
 	BadReplies     int `json:"bad_replies,omitempty"`
 	Quotes         int `json:"quotes,omitempty"`
@@ -85,6 +87,9 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 			s.BadReplies += r.rejected
 			if r.redrawn {
 				s.Redrawn++
+			}
+			if r.cutOff {
+				s.CutOff++
 			}
 			s.Quotes += r.quotes
 			s.QuotesNotFound += r.notFound

@@ -28,7 +28,8 @@ type row struct {
 type remarks struct {
 	failure, unfinished string
 	outage              bool
-	redrawn             bool      // an earlier draw of its output may have been a failure
+	redrawn             bool // an earlier draw of its output may have been a failure
+	cutOff              bool
 	rejected            int       // replies of judges
 	unscored            []string  // causes
 	errored             []bool    // by column; nil if no scorer failed

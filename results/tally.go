@@ -112,6 +112,7 @@ func (t *Tally) Add(trial *Trial) error {
 		c := &trial.Calls[i]
 		t.call(r, c)
 		r.redrawn = r.redrawn || c.Redrawn
+		r.cutOff = r.cutOff || c.CutOff
 		if !c.Lost {
 			r.making.countInFull(c)
 			if c.Request != "" {

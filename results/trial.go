@@ -214,6 +214,8 @@ type Call struct {
 	// Estimate is the likely cost of a call that gave no token counts.
 	Estimate float64 `json:"estimate_usd,omitempty"`
 	Millis   float64 `json:"ms"`
+	// CutOff marks a reply that ran into the limit on output tokens, and was taken as far as it went.
+	CutOff bool `json:"cut_off,omitempty"`
 	// Cached marks a call that an earlier run paid for.
 	Cached bool `json:"cached,omitempty"`
 	// PaidBy is that run's token, and PaidAt when the reply came.

@@ -65,6 +65,9 @@ func (w *warnings) arm(a ArmSummary) {
 	if a.Phase == selectPhase {
 		name = "Selection"
 	}
+	if a.CutOff > 0 {
+		w.add("%s had %s cut off at the limit on output tokens. What there was of each was checked.", name, words.Plural(a.CutOff, "reply", "replies"))
+	}
 	if a.Redrawn > 0 {
 		w.add("%s was run again in %d of %d trials, after the cap cut a longer reply or a lone try broke off. Where that is more than chance explains, they count as missing scores.", name, a.Redrawn, a.Planned)
 	}

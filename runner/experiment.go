@@ -84,9 +84,10 @@ type Step struct {
 	Nth, SystemNth int
 	// Tools lists, in OpenAI's form, the functions that the model may call. If it does, the calls are its reply.
 	Tools json.RawMessage
-	// Body and Responses are as in [providers.Request].
-	Body      map[string]json.RawMessage
-	Responses bool
+	// Body, Responses and TakeCutOff are as in [providers.Request].
+	Body       map[string]json.RawMessage
+	Responses  bool
+	TakeCutOff bool
 
 	// each is the path of a list for each of whose items the step is called.
 	each string

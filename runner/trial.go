@@ -230,12 +230,17 @@ func (t *Trial) call(ctx context.Context, s step, messages []providers.Message) 
 }
 
 func (t *Trial) complete(ctx context.Context, s step, messages []providers.Message, continues bool) (providers.Message, error) {
-	req := providers.Request{Messages: messages, Tools: s.Tools, Body: s.Body, Responses: s.Responses, Continues: continues}
+	req := providers.Request{Messages: messages, Tools: s.Tools, Body: s.Body, Responses: s.Responses, Continues: continues, TakeCutOff: s.TakeCutOff}
 	if s.Schema != "" {
 		req.Schema = json.RawMessage(s.Schema)
 	}
 	reply, err := t.models.Step(ctx, s.Name, s.role(), req)
 	return reply.Message(), err
+}
+
+// CutOff reports whether a step with TakeCutOff has taken such a reply.
+func (t *Trial) CutOff() bool {
+	return slices.ContainsFunc(t.models.Calls(), func(c results.Call) bool { return c.CutOff })
 }
 
 // Revise is [Trial.Ask] with the stored output as each of the step's Vars.
