@@ -64,3 +64,21 @@ func TestACommentIsBoundedAndKeepsTextAsText(t *testing.T) {
 		t.Errorf("a warning leaves %s as markup", live)
 	}
 }
+
+func TestTheLeadNamesAWorseDimensionWhateverTheOverallVerdict(t *testing.T) {
+	for want, change := range map[string]func(*results.Report){
+		"**B is worse than A on tools. ": func(r *results.Report) { r.Overall.Verdict = results.Inconclusive },
+		" But it is worse on tools.**":   func(r *results.Report) { r.Overall.Verdict = results.Better },
+		"**B is worse than A on tools.**": func(r *results.Report) {
+			r.Overall.Verdict, r.Pick, r.Ranking = results.Better, "B", []results.Standing{{Arm: "B"}, {Arm: "A"}}
+		},
+	} {
+		r := reportOf(t, results.Experiment)
+		r.Comparison.Dimensions = []results.Delta{{Dimension: results.Dimension{Name: "tools"}, Verdict: results.Worse}}
+		change(r)
+		var out strings.Builder
+		if err := report.WriteComment(&out, r, nil); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in %s: %v", want, &out, err)
+		}
+	}
+}

@@ -19,6 +19,11 @@ func addRanking(d *doc.Document, r *results.Report) {
 		return
 	}
 	d.Add(choice(r))
+	for _, c := range r.Comparisons() {
+		if worse := worseDimensions(c); worse != "" {
+			d.Add(doc.Lead{Value: fmt.Sprintf("%s is worse than %s on %s.", c.Contrast.B, c.Contrast.A, worse), Tone: doc.Bad})
+		}
+	}
 	if margin := marginOf(r); margin > 0 {
 		d.Add(cheapest(r, margin))
 	}

@@ -114,7 +114,11 @@ func addComparison(d *doc.Document, r *results.Report, c *results.Comparison) {
 	if stage := c.Contrast.Stage; stage != "" {
 		sentence = "At " + stage + ": " + sentence
 	}
-	d.Add(doc.Lead{Value: sentence, Tone: spell.ToneOf(cmp.Or(c.Overall, &results.Delta{}).Verdict)})
+	verdict := cmp.Or(c.Overall, &results.Delta{}).Verdict
+	if verdict != results.Better && worseDimensions(c) != "" {
+		verdict = results.Worse
+	}
+	d.Add(doc.Lead{Value: sentence, Tone: spell.ToneOf(verdict)})
 	if c.Margin != nil && (r.Ranking == nil || r.Cases != nil) {
 		d.Add(margin(r, c))
 	}
