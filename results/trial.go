@@ -215,7 +215,7 @@ type Call struct {
 	Estimate float64 `json:"estimate_usd,omitempty"`
 	Millis   float64 `json:"ms"`
 	// CutOff marks a reply that ran into the limit on output tokens, and was taken as far as it went.
-	CutOff bool `json:"cut_off,omitempty"`
+	CutOff bool `json:"cut_off,omitzero"`
 	// Cached marks a call that an earlier run paid for.
 	Cached bool `json:"cached,omitempty"`
 	// PaidBy is that run's token, and PaidAt when the reply came.

@@ -74,7 +74,7 @@ func TestTheLeadNamesAWorseDimensionWhateverTheOverallVerdict(t *testing.T) {
 		},
 	} {
 		r := reportOf(t, results.Experiment)
-		r.Comparison.Dimensions = []results.Delta{{Dimension: results.Dimension{Name: "tools"}, Verdict: results.Worse}}
+		r.Dimensions = []results.Delta{{Dimension: results.Dimension{Name: "tools"}, Verdict: results.Worse}}
 		change(r)
 		var out strings.Builder
 		if err := report.WriteComment(&out, r, nil); err != nil || !strings.Contains(out.String(), want) {

@@ -108,10 +108,11 @@ type Target struct {
 	System string
 	// Model is nil for that of the role writer.
 	Model *providers.Model
-	// Tools, Body and Responses are as in [providers.Request].
-	Tools     json.RawMessage
-	Body      map[string]json.RawMessage
-	Responses bool
+	// Tools, Body, Responses and TakeCutOff are as in [providers.Request].
+	Tools      json.RawMessage
+	Body       map[string]json.RawMessage
+	Responses  bool
+	TakeCutOff bool
 	// Command runs in Dir.
 	Command, Dir string
 	URL, Field   string

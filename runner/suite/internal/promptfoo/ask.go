@@ -52,6 +52,9 @@ func (a asker) treat(ctx context.Context, t *runner.Trial) (output string, err e
 	switch {
 	case a.model != nil:
 		output, err = a.askModel(ctx, t, text)
+		if t.CutOff() {
+			notes = append(notes, results.Message{Role: transcript.Tool, Content: string(members{finishMember: `"length"`}.json())})
+		}
 	case a.program != nil:
 		var rest members
 		if output, rest, err = a.askProgram(ctx, t, text, vars); len(rest) > 0 {
@@ -64,7 +67,7 @@ func (a asker) treat(ctx context.Context, t *runner.Trial) (output string, err e
 		return output, err
 	}
 	last := results.Message{Role: transcript.Assistant, Content: output}
-	if a.model != nil && a.model.tools != nil && gjson.Get(output, "0.function.name").Exists() {
+	if a.model != nil && a.model.tools != nil && !t.CutOff() && gjson.Get(output, "0.function.name").Exists() {
 		last.Content, last.ToolCalls = "", []byte(output)
 	}
 	t.Transcribe(append(notes, last)...)
@@ -139,7 +142,7 @@ func usageOf(response gjson.Result) []program.Usage {
 // answer is the output as promptfoo's provider would have given it.
 func (a asker) answer(in score.Input) *answer {
 	got := &answer{asker: a, provided: score.Text(in.Output), response: members{}}
-	if a.model != nil { // any other reply has failed its case
+	if a.model != nil { // unless the transcript says otherwise
 		got.response[finishMember] = `"stop"`
 	}
 	for _, m := range in.Transcript {

@@ -41,7 +41,7 @@ func (r *reader) ruled(a assertion, value score.Value) (score.Scorer, grading) {
 	if err != nil && !r.guessing {
 		r.Add(a.Source, "%s %v", a.Type, err)
 	}
-	if a.Type == "finish-reason" && r.chats && slices.Contains([]string{"length", "content_filter"}, textOf(value)) {
+	if a.Type == "finish-reason" && r.chats && textOf(value) == "content_filter" {
 		r.Add(a.Source, "finish-reason %s is not supported: such a reply fails its case", textOf(value))
 	}
 	s := a.passFail()
