@@ -21,6 +21,10 @@ import (
 
 // checkData finds, before any call, what would otherwise fail in the middle of a run.
 func (j *job) checkData() error {
+	unrun, err := chat.VetChecks(j.plan.Data)
+	if err != nil {
+		return err
+	}
 	var fields []string
 	var steps []step
 	isMade := func(field string) bool { return inputs.WithinAny(field, j.inputs.Made) }
@@ -45,8 +49,7 @@ func (j *job) checkData() error {
 	if err := j.plan.Data.Require(list.Without(slices.Compact(fields), "")...); err != nil {
 		return err
 	}
-	unrun, err := chat.VetChecks(j.plan.Data)
-	if err := cmp.Or(err, j.vetEpisodes()); err != nil {
+	if err := j.vetEpisodes(); err != nil {
 		return err
 	}
 	if unrun = list.Without(unrun, fields...); len(unrun) > 0 && !j.plan.Questions.Cases {

@@ -3,6 +3,8 @@ package dataset_test
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -140,6 +142,58 @@ func TestSmallFilesThatUnpackToTooMuch(t *testing.T) {
 	wide := workbook(t, strings.Repeat("a\n", 700), func(book *excelize.File) error { return book.SetCellStr("Sheet1", "XFD1", "far") })
 	if got := records(dataset.Open(wide)); !strings.Contains(got, "million cells") {
 		t.Error(got)
+	}
+}
+
+// repacked reads a workbook of one cell, with some XML added to one part.
+func repacked(t *testing.T, part, before, added string) string {
+	t.Helper()
+	book, err := zip.OpenReader(workbook(t, "input", nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer book.Close()
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	for _, file := range book.File {
+		text, _ := fs.ReadFile(book, file.Name)
+		if strings.Contains(file.Name, part) {
+			text = bytes.Replace(text, []byte(before), []byte(added+before), 1)
+		}
+		w, _ := archive.Create(file.Name)
+		_, _ = w.Write(text)
+	}
+	_ = archive.Close()
+	return records(dataset.Read("book", &packed))
+}
+
+func TestWorkbooksThatCostMoreThanTheirSize(t *testing.T) {
+	for _, c := range []struct{ part, before, added, want string }{
+		{"sharedStrings", "</sst>", strings.Repeat("<si/>", 2_000_001), "million XML elements"},
+		{"sheet1", "</row>", strings.Repeat("<c/>", 2_000_001), "million XML elements"},
+		{"sheet1", "</row>", strings.Repeat("<a>", 101), "100 deep"},
+		{"sheet1", "</sheetData>", strings.Repeat(`<row><c r="XFD2"><v>1</v></c></row>`, 700), "million cells"},
+	} {
+		if got := repacked(t, c.part, c.before, c.added); !strings.Contains(got, c.want) {
+			t.Errorf("%.20s: %.200s", c.added, got)
+		}
+	}
+	merged := workbook(t, "a|b\n"+strings.Repeat("long ", 6000)+strings.Repeat("|x\n", 20_000), merging("A2:A20001"))
+	if got := records(dataset.Open(merged)); !strings.Contains(got, "512 MiB of text") {
+		t.Errorf("%.200s", got)
+	}
+}
+
+func TestARecordHasALimitedNumberOfFields(t *testing.T) {
+	record := `{"id":1`
+	for i := range 5000 {
+		record += fmt.Sprintf(`,"k%d":1`, i)
+	}
+	if got := records(dataset.Read("d", strings.NewReader(record+"}"))); got != record+"}\n" {
+		t.Errorf("%.200s", got)
+	}
+	if got := records(dataset.Read("d", strings.NewReader(record+`,"last":1}`))); !strings.Contains(got, "d:1: the record has more than 5000 fields") {
+		t.Errorf("%.200s", got)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 // Numbered reports whether the ids only count the rows, and so shift when one is added.
@@ -67,16 +69,21 @@ func (s *Set) tellingField(among []string) (string, error) {
 // chosen lists, in the record's order, the fields that the names or paths lead
 // to, or with none given all. The id is left out.
 func (e Episode) chosen(names []string) []string {
-	return slices.DeleteFunc(e.Fields(), func(field string) bool {
-		named := func(name string) bool { return strings.HasPrefix(fold(name)+".", fold(field)+".") }
-		return fold(field) == idField || len(names) > 0 && !slices.ContainsFunc(names, named)
-	})
+	return slices.DeleteFunc(e.Fields(), func(field string) bool { return !isChosen(field, names) })
+}
+
+func isChosen(field string, names []string) bool {
+	field = fold(field)
+	named := func(name string) bool { return strings.HasPrefix(fold(name)+".", field+".") }
+	return field != idField && (len(names) == 0 || slices.ContainsFunc(names, named))
 }
 
 func (e Episode) digest(fields []string) [sha256.Size]byte {
 	var values []byte
-	for _, field := range e.chosen(fields) {
-		values = append(append(values, member(e.record, field)...), '\n')
+	for field, raw := range gjson.Parse(e.record).AllRaw() {
+		if isChosen(field, fields) {
+			values = append(append(values, raw...), '\n')
+		}
 	}
 	return sha256.Sum256(values)
 }

@@ -112,8 +112,17 @@ func readFile(path string, add addFunc) error {
 	return readEpisodes(path, extension(path), file, add)
 }
 
+// maxFields bounds a record's own fields beside its id, since each look-up by name reads through them.
+const maxFields = 5000
+
 // readEpisodes tells the format by the extension or, failing that, by the content.
-func readEpisodes(name, ext string, r io.Reader, add addFunc) error {
+func readEpisodes(name, ext string, r io.Reader, keep addFunc) error {
+	add := func(e Episode) error {
+		if len(e.record) > maxFields && len(e.chosen(nil)) > maxFields {
+			return fmt.Errorf("%s: the record has more than %d fields; put those that belong together into one object", e.Source, maxFields)
+		}
+		return keep(e)
+	}
 	c := sniff(r)
 	switch {
 	case c.isParquet():

@@ -39,6 +39,9 @@ func (s *Set) Len() int { return len(s.entries) }
 // ID returns the id of episode i without loading it.
 func (s *Set) ID(i int) string { return s.entries[i].id }
 
+// Size returns the bytes of episode i without loading it.
+func (s *Set) Size(i int) int { return s.entries[i].size }
+
 // At loads episode i.
 func (s *Set) At(i int) (Episode, error) {
 	e := s.entries[i]

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +12,11 @@ import (
 
 // maxCells counts the empty cells between filled ones too, which cost a workbook nothing.
 const maxCells = 10_000_000
+
+// maxText bounds what shared strings and merged cells can make of a small file.
+const maxText = 512 << 20
+
+var errTooMuchText = fmt.Errorf(`the sheet's cells hold more than %d MiB of text; save it as "CSV UTF-8"`, maxText>>20)
 
 var errTooManyCells = fmt.Errorf(`the sheet spans more than %d million cells; save it as "CSV UTF-8"`, maxCells/1_000_000)
 
@@ -39,17 +45,29 @@ func readSheet(book *excelize.File, name string, most int) (*sheet, error) {
 		return nil, err
 	}
 	defer rows.Close()
-	s := &sheet{}
+	s, spanned, text := &sheet{}, 0, 0
+	long := map[string]string{}
 	for number := 1; len(s.rows) < most && rows.Next(); number++ {
 		cells, err := rows.Columns()
 		if err != nil {
 			return nil, err
 		}
+		spanned += len(cells)
+		for i, cell := range cells {
+			text += len(cell)
+			if len(cell) > 1<<10 { // the library copies a shared string for each cell
+				cells[i] = cmp.Or(long[cell], cell)
+				long[cells[i]] = cells[i]
+			}
+		}
+		if text > maxText {
+			return nil, errTooMuchText
+		}
 		if width := filledWidth(cells); width > 0 {
 			s.rows = append(s.rows, sheetRow{number: number, cells: slices.Clone(cells[:width])})
 			s.width = max(s.width, width)
 		}
-		if len(s.rows)*s.width > maxCells {
+		if max(len(s.rows)*s.width, spanned) > maxCells || number > excelize.TotalRows {
 			return nil, errTooManyCells
 		}
 	}
@@ -93,6 +111,9 @@ func (s *sheet) table(name string, required []string) (*Table, error) {
 			row.cells[column] = text
 		}
 	})
+	if s.textSize() > maxText {
+		return nil, fmt.Errorf("%s: %w", name, errTooMuchText)
+	}
 
 	t, rest := &Table{name: name}, s.rows
 	t.typed = func(column int) bool { return s.lastText[column+1] == header.number }
@@ -115,6 +136,16 @@ func (s *sheet) table(name string, required []string) (*Table, error) {
 		return row, nil
 	}
 	return t, t.readHeader(required)
+}
+
+// textSize counts each column's name in each row too, as an episode holds it.
+func (s *sheet) textSize() (size int64) {
+	for _, row := range s.rows {
+		for i, cell := range row.cells {
+			size += int64(len(cell) + len(s.rows[0].cells[i]))
+		}
+	}
+	return size
 }
 
 // isTotal spots the word "Total" followed by nothing but numbers.

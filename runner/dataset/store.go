@@ -3,9 +3,11 @@ package dataset
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // memoryLimit is how many bytes of records a set holds in memory.
@@ -47,9 +49,10 @@ func (s *store) read(offset int64, size int) (string, error) {
 	if offset >= s.spooled {
 		return string(s.tail[offset-s.spooled:][:size]), nil
 	}
-	record := make([]byte, size)
-	_, err := s.file.ReadAt(record, offset)
-	return string(record), err
+	var record strings.Builder // which gives its string without a second copy
+	record.Grow(size)
+	_, err := io.CopyN(&record, io.NewSectionReader(s.file, offset, int64(size)), int64(size))
+	return record.String(), err
 }
 
 // vanishingFile creates a private file that the system deletes when the process

@@ -108,10 +108,33 @@ var (
 	CheckKeys = slices.Concat(SuiteKeys, []string{"reference", "expected_tools", "tools_in_order", "no_other_tools", "max_steps"})
 )
 
-// VetChecks lists the SuiteKeys that episodes have, and refuses checks inside turns.
-// A suite has taken those out by now, and nothing else would apply them.
+// Each live turn sends all those before it again.
+const maxMessages, maxTurns = 10_000, 1000
+
+func vetLength(e dataset.Episode) error {
+	for name, raw := range gjson.ParseBytes(e.JSON()).AllRaw() {
+		name = strings.ToLower(strings.TrimSpace(name))
+		if len(raw) < 2*maxTurns || !slices.Contains(fields, name) {
+			continue
+		}
+		list := structured(raw)
+		if list.IsObject() {
+			list = list.Get(MessagesField)
+		}
+		if n := list.Get("#").Int(); n > maxMessages && isMessage(list.Get("0")) || n > maxTurns && name == TurnsField && TurnsOf(raw) != nil {
+			return fmt.Errorf("%s: the conversation has more than %d messages or %d live turns; split it", cmp.Or(e.Source, e.ID), maxMessages, maxTurns)
+		}
+	}
+	return nil
+}
+
+// VetChecks lists the SuiteKeys that episodes have. It refuses too long a conversation, and checks
+// inside turns: a suite has taken those out by now, and nothing else would apply them.
 func VetChecks(data *dataset.Set) (keys []string, err error) {
 	for e := range data.All() { // whoever reads the episodes next meets any error
+		if err := vetLength(e); err != nil {
+			return nil, err
+		}
 		for _, name := range e.Fields() {
 			if slices.Contains(SuiteKeys, strings.ToLower(name)) && !slices.Contains(keys, name) {
 				keys = append(keys, name)
