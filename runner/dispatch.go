@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/prefixes"
@@ -58,11 +60,13 @@ func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo
 	open := openEpisodes{tasks: map[int]int{}, closed: make(chan struct{}, 1)}
 	round := countTrials(todo)
 	turns := make(chan int)
+	held := semaphore.NewWeighted(bytesInFlight)
 	var wg sync.WaitGroup
 	for range min(e.workers, len(todo)) {
 		wg.Go(func() {
 			for turn := range turns {
 				e.trial(ctx, p, data, todo[turn], turn, prefixes.Counts{Episode: countTrials(ofEpisode(todo, turn)), Round: round})
+				held.Release(e.weight(todo[turn], data))
 				open.end(todo[turn].index)
 			}
 		})
@@ -74,6 +78,7 @@ func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo
 				break
 			}
 		}
+		_ = held.Acquire(context.WithoutCancel(ctx), e.weight(t, data)) // trials under way end with ctx
 		if !e.mayGoOn(ctx, p.arms) {
 			break
 		}
@@ -104,6 +109,18 @@ func countTrials(tasks []task) map[string]int {
 		}
 	}
 	return byArm
+}
+
+// bytesInFlight bounds the episodes of the trials under way, each of which holds several copies of its own.
+const bytesInFlight = 8 << 20
+
+// weight is a task's part of [bytesInFlight]. However large, as many fit as --concurrency asks for, or else a few.
+func (e *engine) weight(t task, data *dataset.Set) int64 {
+	if _, here := e.executor.(*local); !here {
+		return 0
+	}
+	const few = 4
+	return int64(min(data.Size(t.index)*len(t.arms), bytesInFlight/max(e.job.opts.Concurrency, few)))
 }
 
 func (e *engine) beginRound(p *phase) {
