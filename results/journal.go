@@ -31,6 +31,7 @@ const lockFile = ".lock"
 type Journal struct {
 	archive *Archive
 	lock    *flock.Flock
+	texts   episodeTexts
 
 	mu sync.Mutex
 	// places locates the trials that are unfinished or, where trials depend on each other, all.
@@ -60,7 +61,7 @@ func (a *Archive) openJournal(replay func(*Trial) error) (*Journal, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	j := &Journal{archive: a, lock: lock, all: a.Manifest.Search != nil || slices.ContainsFunc(a.Manifest.Arms, Arm.dependent), places: map[Key]jsonl.Span{}}
+	j := &Journal{archive: a, lock: lock, texts: a.episodeTexts(), all: a.Manifest.Search != nil || slices.ContainsFunc(a.Manifest.Arms, Arm.dependent), places: map[Key]jsonl.Span{}}
 	if err := j.reopen(a, replay); err != nil {
 		return nil, cmp.Or(err, lock.Close())
 	}
@@ -95,7 +96,7 @@ func (j *Journal) Last(k Key) (*Trial, error) {
 	if !ok {
 		return &Trial{}, nil
 	}
-	return readTrial(j.file, at)
+	return j.texts.read(j.file, at)
 }
 
 // Find visits the trials that stand and match. The visitor may append.
@@ -128,7 +129,7 @@ func (j *Journal) Append(trials ...*Trial) error {
 	sizes := make([]int, len(trials))
 	for i, t := range trials {
 		before := line.Len()
-		if err := enc.Encode(t); err != nil {
+		if err := enc.Encode(j.texts.pack(t)); err != nil {
 			return err
 		}
 		sizes[i] = line.Len() - before
@@ -182,8 +183,9 @@ func (a *Archive) addTrials(t *Tally) error {
 // Trials reads every record of the journal in order, even one that a later record has replaced.
 func (a *Archive) Trials() iter.Seq2[*Trial, error] {
 	return func(yield func(*Trial, error) bool) {
+		texts := a.episodeTexts()
 		_, err := a.scan(func(t *Trial, _ jsonl.Span) error {
-			if !yield(t, nil) {
+			if !yield(texts.unpack(t), nil) {
 				return fs.SkipAll
 			}
 			return nil
@@ -216,8 +218,9 @@ func (a *Archive) LatestTrials(wanted func(episode string) bool) iter.Seq2[*Tria
 			return
 		}
 		defer f.Close()
+		texts := a.episodeTexts()
 		for _, at := range slices.SortedFunc(maps.Values(last), func(x, y jsonl.Span) int { return cmp.Compare(x.Start, y.Start) }) {
-			if !yield(readTrial(f, at)) {
+			if !yield(texts.read(f, at)) {
 				return
 			}
 		}
@@ -238,7 +241,7 @@ func (a *Archive) scan(visit func(*Trial, jsonl.Span) error) (end int64, err err
 	})
 }
 
-func readTrial(f *os.File, at jsonl.Span) (*Trial, error) {
+func (e episodeTexts) read(f *os.File, at jsonl.Span) (*Trial, error) {
 	line, err := at.Read(f)
 	if err != nil {
 		return nil, err
@@ -247,7 +250,49 @@ func readTrial(f *os.File, at jsonl.Span) (*Trial, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", f.Name(), at.Number, err)
 	}
-	return t, nil
+	return e.unpack(t), nil
+}
+
+// largePrompt is the size from which the journal refers to an episode's texts, and does not repeat them.
+const largePrompt = 32 << 10
+
+// episodeTexts gives an episode's archived record, or "" if it cannot be read.
+type episodeTexts func(id string) string
+
+func (a *Archive) episodeTexts() episodeTexts {
+	find := jsonl.Index(a.Path(EpisodesFile), func(line []byte) string { return EpisodeID(gjson.ParseBytes(line)) })
+	return func(id string) string { return string(find(id)) }
+}
+
+// pack returns the trial as it is stored.
+func (e episodeTexts) pack(t *Trial) *Trial {
+	if !slices.ContainsFunc(t.Calls, func(c Call) bool { return len(c.Prompt) >= largePrompt }) {
+		return t
+	}
+	packed, record := *t, e(t.Episode)
+	packed.Calls = slices.Clone(t.Calls)
+	for i, c := range t.Calls {
+		if len(c.Prompt) < largePrompt {
+			continue
+		}
+		if parts := jsonl.Split(c.Prompt, record); parts != nil {
+			packed.Calls[i].Prompt, packed.Calls[i].PromptParts = "", parts
+		}
+	}
+	return &packed
+}
+
+// unpack makes prompts whole again. Without the episode, they stay in parts.
+func (e episodeTexts) unpack(t *Trial) *Trial {
+	for i, c := range t.Calls {
+		if c.PromptParts == nil {
+			continue
+		}
+		if prompt, ok := jsonl.Join(c.PromptParts, e(t.Episode)); ok {
+			t.Calls[i].Prompt, t.Calls[i].PromptParts = prompt, nil
+		}
+	}
+	return t
 }
 
 func decodeTrial(line []byte) (*Trial, error) {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"iter"
 	"time"
+
+	"github.com/exp/exp/results/internal/jsonl"
 )
 
 // A Key identifies a trial within its run.
@@ -202,6 +204,8 @@ type Call struct {
 	System  string    `json:"system,omitempty"`
 	History []Message `json:"history,omitempty"`
 	Prompt  string    `json:"prompt,omitempty"`
+	// PromptParts stands for a large Prompt in the journal's file. Reading a trial joins them.
+	PromptParts []jsonl.Part `json:"prompt_parts,omitempty"`
 	// Reply is left out where the trial's output or scores already hold it.
 	Reply    string `json:"reply,omitempty"`
 	Rejected string `json:"rejected,omitempty"`
@@ -229,7 +233,9 @@ type Call struct {
 }
 
 // DropText leaves only the call's figures.
-func (c *Call) DropText() { c.System, c.History, c.Prompt, c.Reply = "", nil, "", "" }
+func (c *Call) DropText() {
+	c.System, c.History, c.Prompt, c.PromptParts, c.Reply = "", nil, "", nil, ""
+}
 
 // Tokens counts usage in kinds that never overlap.
 type Tokens struct {

@@ -152,9 +152,20 @@ func Save(a *results.Archive, t *results.Tally, r *results.Report) (err error) {
 		err = a.WriteFile(results.MarkdownFile, func(w io.Writer) error { return report.Write(w, report.Markdown, r) })
 	}
 	if err == nil && a.Lacks(File) {
-		err = a.WriteFile(File, func(w io.Writer) error { return write(w, a.Dir, t, r, textLimit) })
+		err = a.WriteFile(File, func(w io.Writer) error { return write(w, a.Dir, t, r, textRoom(a)) })
 	}
 	return err
+}
+
+// textRoom keeps an archive of large episodes within three times their size, if the journal leaves room for that.
+func textRoom(a *results.Archive) int {
+	const large, least, otherFiles = 32 << 10, 2 << 20, 1 << 20
+	episodes, errEpisodes := os.Stat(a.Path(results.EpisodesFile))
+	journal, errJournal := os.Stat(a.Path(results.JournalFile))
+	if errEpisodes != nil || errJournal != nil || a.Manifest.Episodes == nil || episodes.Size() < large*int64(*a.Manifest.Episodes) {
+		return textLimit
+	}
+	return int(min(max(2*episodes.Size()-journal.Size()-otherFiles, least), textLimit))
 }
 
 func write(w io.Writer, dir string, t *results.Tally, r *results.Report, limit int) error {

@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"strings"
+	"sync"
 )
 
 // A Span is where a line lies in its file, without the line feed.
@@ -83,4 +85,28 @@ func Each(path string, visit func(line []byte, at Span) error) (end int64, err e
 		}
 	}
 	return r.End, r.Err()
+}
+
+// Index returns what finds a file's line by its key, or nil if it cannot. The first use reads through the file.
+func Index(path string, keyOf func(line []byte) string) func(key string) []byte {
+	places := sync.OnceValue(func() map[string]Span {
+		places := map[string]Span{}
+		_, _ = Each(path, func(line []byte, at Span) error { // what cannot be read is not found
+			places[strings.Clone(keyOf(line))] = at
+			return nil
+		})
+		return places
+	})
+	return func(key string) []byte {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil
+		}
+		defer f.Close()
+		line, err := places()[key].Read(f)
+		if err != nil {
+			return nil
+		}
+		return line
+	}
 }
