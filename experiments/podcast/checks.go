@@ -2,6 +2,7 @@ package podcast
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -31,6 +32,24 @@ func init() {
 	register("default_hosts", results.PassFail, results.Lower, defaultHosts)
 }
 
+// lastRead spares the checks of one output, which run in turn, from each parsing it.
+var lastRead atomic.Pointer[readScript]
+
+type readScript struct {
+	text string
+	script
+}
+
+// scriptOf returns a script that must not be changed.
+func scriptOf(in score.Input) script {
+	last := lastRead.Load()
+	if last == nil || last.text != in.Output {
+		last = &readScript{in.Output, parseScript(in.Output)}
+		lastRead.Store(last)
+	}
+	return last.script
+}
+
 func enoughSegments(in score.Input) (float64, bool) {
 	return float64(count(parseOutline(in.Output).validSegments() >= minSegments)), true
 }
@@ -41,21 +60,21 @@ func resolvedCitations(in score.Input) (float64, bool) {
 }
 
 func turnCount(in score.Input) (float64, bool) {
-	n := len(parseScript(in.Output).turns())
+	n := len(scriptOf(in).turns())
 	return float64(n), n > 0
 }
 
 // turnLengthRatio sets the longer half of the turns against the shorter half.
 // Unlike longest over shortest, that does not grow with the script.
 func turnLengthRatio(in score.Input) (float64, bool) {
-	lengths := where(each(parseScript(in.Output).turns(), turn.length), func(words float64) bool { return words > 0 })
+	lengths := where(each(scriptOf(in).turns(), turn.length), func(words float64) bool { return words > 0 })
 	slices.Sort(lengths)
 	half := len(lengths) / 2
 	return share(floats.Sum(lengths[len(lengths)-half:]), floats.Sum(lengths[:half])), half > 0
 }
 
 func speakerBalance(in score.Input) (float64, bool) {
-	words := parseScript(in.Output).speakers()
+	words := scriptOf(in).speakers()
 	if len(words) >= 2 {
 		return share(words[1], words[0]), words[0] > 0
 	}
@@ -69,7 +88,7 @@ func speakerBalance(in score.Input) (float64, bool) {
 func typeTokenRatio(in score.Input) (float64, bool) {
 	const window = 50
 	var all []string
-	for _, t := range parseScript(in.Output).turns() {
+	for _, t := range scriptOf(in).turns() {
 		all = append(all, tokens(t.speech())...)
 	}
 	inWindow, types := map[string]int{}, 0
@@ -90,7 +109,7 @@ func typeTokenRatio(in score.Input) (float64, bool) {
 
 func audioTagDensity(in score.Input) (float64, bool) {
 	var tags, words float64
-	for _, t := range parseScript(in.Output).turns() {
+	for _, t := range scriptOf(in).turns() {
 		tags += float64(t.audioTags())
 		words += t.length()
 	}
@@ -98,12 +117,12 @@ func audioTagDensity(in score.Input) (float64, bool) {
 }
 
 func repeatedOpeners(in score.Input) (float64, bool) {
-	s := parseScript(in.Output)
+	s := scriptOf(in)
 	return share(len(s.sameOpeners()), len(s)-1), len(s) > 1
 }
 
 func defaultHosts(in score.Input) (float64, bool) {
 	language, _ := in.Episode.Text("language") // without it, the check does not apply
-	found, applies := parseScript(in.Output).defaultHosts(language)
+	found, applies := scriptOf(in).defaultHosts(language)
 	return float64(count(found)), applies
 }

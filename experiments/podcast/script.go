@@ -40,7 +40,7 @@ func segmentsIn(text string, depth int) script {
 	if v, ok := asJSON(text); ok && depth < maxDepth {
 		return jsonSegments(v, depth)
 	}
-	if speakerTag().MatchString(text) {
+	if strings.Contains(text, "<") && speakerTag().MatchString(text) {
 		return script{taggedTurns(text)}
 	}
 	return labelledSegments(text)
@@ -172,12 +172,21 @@ var (
 	linkText = pattern(`\[([^\[\]]*)\]\(https?://[^)]*\)`)
 )
 
+// isPlain spares most turns the patterns above.
+func (t turn) isPlain() bool { return !strings.ContainsAny(t.text, "[【(（<*") }
+
 func (t turn) audioTags() int {
+	if t.isPlain() {
+		return 0
+	}
 	return len(audioTag().FindAllString(linkText().ReplaceAllString(t.text, "$1"), -1))
 }
 
 // speech is what a voice would say.
 func (t turn) speech() string {
+	if t.isPlain() {
+		return strings.TrimSpace(t.text)
+	}
 	text := audioTag().ReplaceAllString(linkText().ReplaceAllString(t.text, "$1"), " ")
 	return strings.TrimSpace(markup().ReplaceAllString(text, " "))
 }

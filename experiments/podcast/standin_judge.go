@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -93,11 +94,12 @@ func measure(blocks map[string]string, block string, asked map[string]gjson.Resu
 	}
 	about.task = termsOf(task)
 	known := rulesFor(asked)(text, about)
-	general, findings := generalFinding(text), map[string]finding{}
+	general := sync.OnceValue(func() finding { return generalFinding(text) })
+	findings := map[string]finding{}
 	for name := range asked {
 		f, ok := known[name]
 		if !ok {
-			f = general
+			f = general()
 		}
 		f.Quote = excerpt(text, f.Quote)
 		findings[name] = f

@@ -28,9 +28,21 @@ func hasWords(text string) bool { return strings.ContainsFunc(text, isWordRune) 
 // tokens splits text at Unicode word boundaries and folds case and width. Those
 // boundaries make each Han character and each hiragana a token.
 func tokens(text string) []string {
-	var all []string
-	for word, rest, state := "", fold(text), -1; rest != ""; {
-		if word, rest, state = uniseg.FirstWordInString(rest, state); hasWords(word) {
+	all := make([]string, 0, strings.Count(text, " ")+1)
+	for chunk := range strings.SplitSeq(fold(text), " ") {
+		// Most words of most texts need no table.
+		if word := strings.TrimRight(chunk, ".,:;?!\n"); word != "" && !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
+			all = append(all, word)
+		} else {
+			all = appendWords(all, chunk)
+		}
+	}
+	return all
+}
+
+func appendWords(all []string, text string) []string {
+	for word, state := "", -1; text != ""; {
+		if word, text, state = uniseg.FirstWordInString(text, state); hasWords(word) {
 			all = append(all, word)
 		}
 	}
@@ -39,7 +51,7 @@ func tokens(text string) []string {
 
 func writtenIn(token string, script *unicode.RangeTable) bool {
 	r, _ := utf8.DecodeRuneInString(token)
-	return unicode.Is(script, r)
+	return r >= utf8.RuneSelf && unicode.Is(script, r) // none that is asked about has ASCII
 }
 
 // weight is roughly how many English words a token is worth, so that one limit
@@ -80,18 +92,29 @@ type terms map[string]bool
 func termsOf(text string) terms {
 	set := terms{}
 	for _, token := range tokens(text) {
-		runes := []rune(token)
+		first, _ := utf8.DecodeRuneInString(token)
 		switch {
 		case writtenIn(token, unicode.Hiragana): // mostly grammar
 		case writtenIn(token, unicode.Hangul):
-			set[string(runes[:min(2, len(runes))])] = true
-		case writtenIn(token, unicode.Han), unicode.IsDigit(runes[0]):
+			set[start(token, 2)] = true
+		case writtenIn(token, unicode.Han), unicode.IsDigit(first):
 			set[token] = true
 		case len(token) > 3: // in bytes, which keeps the short, accented syllables of Vietnamese
-			set[string(runes[:min(5, len(runes))])] = true
+			set[start(token, 5)] = true
 		}
 	}
 	return set
+}
+
+// start is the first few characters of a text.
+func start(text string, characters int) string {
+	for i := range text {
+		if characters == 0 {
+			return text[:i]
+		}
+		characters--
+	}
+	return text
 }
 
 func (t terms) shared(other terms) (n int) {
@@ -122,7 +145,11 @@ var numeral = pattern(`\d{1,3}(?:[,. ]\d{3})+\b|\d+(?:[.,]\d+)?`)
 
 // figures lists the numbers written in digits, without the separators that vary by locale.
 func figures(text string) []string {
-	found := numeral().FindAllString(fold(withoutLinks(text)), -1)
+	text = fold(withoutLinks(text))
+	if !strings.ContainsAny(text, "0123456789") {
+		return nil
+	}
+	found := numeral().FindAllString(text, -1)
 	for i, figure := range found {
 		found[i] = strings.Join(strings.FieldsFunc(figure, func(r rune) bool { return !unicode.IsDigit(r) }), "")
 	}
