@@ -12,7 +12,12 @@ import (
 type row struct {
 	Key
 	*remarks
-	values           []float64 // by column; NaN where there is no score
+	*effort
+	values []float64 // by column; NaN where there is no score
+}
+
+// An effort is what a trial made and took. The rows of a score table have none, and share [noEffort].
+type effort struct {
 	quotes, notFound int
 	making           meter
 	paid             meter
@@ -38,12 +43,18 @@ type remarks struct {
 	position            []float64 // by column; nil without a pairwise judge
 }
 
-var noRemarks remarks
+var (
+	noRemarks remarks
+	noEffort  effort
+)
 
 // shrink comes after the last change to a row.
 func (r *row) shrink() {
 	if reflect.ValueOf(r.remarks).Elem().IsZero() {
 		r.remarks = &noRemarks
+	}
+	if reflect.ValueOf(r.effort).Elem().IsZero() {
+		r.effort = &noEffort
 	}
 }
 

@@ -93,7 +93,7 @@ func (t *Tally) Add(trial *Trial) error {
 	r := &row{
 		Key: trial.Key, remarks: &remarks{failure: trial.Failure, unfinished: trial.Unfinished, outage: trial.Outage, redrawn: trial.Redrawn},
 		values: slices.Repeat([]float64{math.NaN()}, len(arm.columns)),
-		millis: trial.Millis, length: utf8.RuneCountInString(trial.Output),
+		effort: &effort{millis: trial.Millis, length: utf8.RuneCountInString(trial.Output)},
 	}
 	if len(trial.Exempt) > 0 {
 		for _, c := range arm.columns {

@@ -50,11 +50,19 @@ func vetTarget(t golden.Target, suite *golden.Suite, l *checklist, problems *gol
 			continue
 		}
 		for _, check := range slices.Concat(suite.Checks, c.Checks) {
-			if kind := strings.TrimPrefix(fold(check.Type), "not_"); kind == "faithfulness" || strings.HasPrefix(kind, "ragas_context_") {
+			if isOfContexts(check) {
 				problems.Add(c.Source, "%s: the case has no contexts; add the field %s", check.Type, strings.Join(fieldname.Contexts, " or "))
 			}
 		}
 	}
+}
+
+// dependsOnTarget holds for the only checks of a case that [vetTarget] looks at.
+func dependsOnTarget(c golden.Check) bool { return isOfTools(c) || isOfContexts(c) }
+
+func isOfContexts(c golden.Check) bool {
+	kind := strings.TrimPrefix(fold(c.Type), "not_")
+	return kind == "faithfulness" || strings.HasPrefix(kind, "ragas_context_")
 }
 
 func isOfTools(c golden.Check) bool {

@@ -29,6 +29,8 @@ type checklist struct {
 
 	problems *golden.Problems
 	firstUse map[string]string // by dimension
+	// built lets the cases that ask for the same check share it.
+	built map[golden.Recipe]*part
 }
 
 // A part is one check of a case.
@@ -42,7 +44,7 @@ func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
 	l := &checklist{
 		cases: make(map[string]testCase, len(suite.Cases)), roles: map[string]bool{},
 		dimensions: []results.Dimension{{Name: results.Overall, Scale: results.PassFail}},
-		problems:   problems, firstUse: map[string]string{}, kinds: map[string]score.Scorer{},
+		problems:   problems, firstUse: map[string]string{}, kinds: map[string]score.Scorer{}, built: map[golden.Recipe]*part{},
 	}
 	common, commonOK := l.parts(suite.Checks)
 	l.definition, l.hasOwnScorer = definition(suite, common), false
@@ -63,6 +65,9 @@ func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
 			l.vet(tc, e)
 		}
 		l.episodes, l.cases[c.ID] = append(l.episodes, e), tc
+		if !slices.ContainsFunc(c.Checks, dependsOnTarget) {
+			c.Checks = nil // they are most of a large suite's memory
+		}
 	}
 	return l
 }
@@ -96,6 +101,11 @@ func (l *checklist) parts(list []golden.Check) (parts []*part, ok bool) {
 			continue
 		}
 		c.Line = 0 // Source has it
+		recipe := c.Recipe()
+		if p := l.built[recipe]; p != nil {
+			parts = append(parts, p)
+			continue
+		}
 		scorer, err := c.Build()
 		if err != nil {
 			l.problems.Add(c.Source, "%v", err)
@@ -125,6 +135,10 @@ func (l *checklist) parts(list []golden.Check) (parts []*part, ok bool) {
 			scorer = atTurn(c.Turn, scorer)
 		}
 		parts = append(parts, &part{score.Bound{Scorer: scorer}, c.Weight, c.Metric})
+		const mostShared = 10_000
+		if len(l.built) < mostShared && !scorer.Priced && !scorer.Timed { // whose places matter
+			l.built[recipe] = parts[len(parts)-1]
+		}
 	}
 	return parts, len(parts) == len(list)
 }

@@ -50,6 +50,7 @@ func readRecords(path string, names fieldNames, common []golden.Check, problems 
 			}
 			c.Add(f.Name, f.Value)
 		}
+		c.Checks, c.Fields = slices.Clone(c.Checks), slices.Clone(c.Fields) // without spare room
 		cases = append(cases, c)
 		return nil
 	}

@@ -109,7 +109,7 @@ func (s *sheet) ratings(judge, rival string) []calibration.Ratings {
 			clear(at)
 			ratings := &all[cells[0].dimension]
 			for _, c := range cells {
-				if c.failed {
+				if c.failed() {
 					continue
 				}
 				if _, ok := at[c.arm]; !ok {
@@ -135,7 +135,7 @@ func (s *sheet) ratings(judge, rival string) []calibration.Ratings {
 func (s *sheet) gaps() []string {
 	n := s.missing
 	for _, c := range s.cells {
-		if c.failed {
+		if c.failed() {
 			n++
 		}
 	}

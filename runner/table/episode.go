@@ -40,7 +40,7 @@ func (s sums) arms() (n int) {
 func (s *sheet) sum(cells []cell) sums {
 	all := make(sums, len(s.arms))
 	for _, c := range cells {
-		if !c.failed {
+		if !c.failed() {
 			all.add(int(c.arm), c.score)
 		}
 	}
@@ -108,15 +108,19 @@ func (s *sheet) enter(t *results.Tally, cells []cell, gaps []map[string]float64)
 // countTries counts each arm's repeats with and without an output, if any failed.
 func (s *sheet) countTries(cells []cell) (scored, failed []int) {
 	scored, failed = make([]int, len(s.arms)), make([]int, len(s.arms))
-	if !slices.ContainsFunc(cells, func(c cell) bool { return c.failed }) {
+	if !slices.ContainsFunc(cells, func(c cell) bool { return c.failed() }) {
 		return scored, failed
 	}
-	seen := map[cell]bool{}
+	type attempt struct {
+		arm, repeat int32
+		failed      bool
+	}
+	seen := map[attempt]bool{}
 	for _, c := range cells {
-		try := cell{arm: c.arm, repeat: c.repeat, failed: c.failed}
+		try := attempt{c.arm, c.repeat, c.failed()}
 		switch {
 		case seen[try]:
-		case c.failed:
+		case c.failed():
 			failed[c.arm]++
 		default:
 			scored[c.arm]++

@@ -26,7 +26,7 @@ func (s *sheet) missingShares(cells []cell, planned map[slot]bool) []map[string]
 	episode := s.episodes.list[cells[0].episode]
 	failed := map[[2]int32]bool{} // by arm and repeat
 	for _, c := range cells {
-		if c.failed {
+		if c.failed() {
 			failed[[2]int32{c.arm, c.repeat}] = true
 		}
 	}

@@ -37,9 +37,10 @@ type blank struct {
 type cell struct {
 	episode, dimension, rater, repeat, line int32
 	arm                                     int32 // an index into the sheet's arms
-	failed                                  bool
 	score                                   float64
 }
+
+func (c cell) failed() bool { return math.IsNaN(c.score) }
 
 // names numbers strings in the order that they are first seen.
 type names struct {
@@ -142,7 +143,7 @@ func (s *sheet) add(row dataset.ScoreRow) error {
 	}
 	c := cell{
 		episode: s.episodes.number(row.Episode), dimension: s.dimNames.number(row.Dimension), rater: s.raters.number(row.Rater),
-		repeat: s.tries.number(row.Repeat), line: int32(row.Line), arm: arm, failed: row.Failed, score: row.Score,
+		repeat: s.tries.number(row.Repeat), line: int32(row.Line), arm: arm, score: row.Score,
 	}
 	if int(c.dimension) == len(s.dimensions) {
 		if err := s.addDimension(row); err != nil {
@@ -150,7 +151,7 @@ func (s *sheet) add(row dataset.ScoreRow) error {
 		}
 	}
 	d := s.dimensions[c.dimension]
-	if c.failed {
+	if row.Failed {
 		c.score = math.NaN()
 	} else if !d.Holds(c.score) {
 		return row.Extra.Errorf("the score %g is off the scale of %g to %g; give the right one with --scale, such as --scale 0-10", c.score, d.Min, d.Max)

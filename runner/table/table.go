@@ -57,6 +57,7 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 			partial++
 		}
 	}
+	s.cells = nil // the report needs their room
 	report := t.Report()
 	if !slices.ContainsFunc(report.Comparisons(), func(c *results.Comparison) bool { return c.Pairs+len(c.Dimensions) > 0 || c.OnlyFailures != nil }) {
 		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, s.arms[0], s.candidates())

@@ -90,6 +90,18 @@ type Check struct {
 	Uses   []Check
 }
 
+// A Recipe is the same for checks that would be built alike.
+type Recipe struct {
+	spec   score.Spec
+	weight float64
+	metric string
+	turn   int
+	scorer *score.Scorer
+}
+
+// Recipe leaves out where the check stands.
+func (c Check) Recipe() Recipe { return Recipe{c.Spec, c.Weight, c.Metric, c.Turn, c.Scorer} }
+
 // Build returns the check's scorer.
 func (c Check) Build() (score.Scorer, error) {
 	if c.Scorer != nil {

@@ -1,0 +1,26 @@
+package cmd
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+// spareMemory keeps a large heap from doubling between collections, unless GOGC is set.
+// It is for commands that end: a server is better off with the processor time.
+var spareMemory = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
+})
+
+// paceCollector lets garbage grow by a fixed room, but by at least a fifth of the heap. It runs again after each collection.
+func paceCollector() {
+	const room = 16 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(max(100*room/max(live[0].Value.Uint64(), room), 20)))
+	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+}
