@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/exp/exp/providers/providertest"
+	"github.com/exp/exp/runner/dataset"
 )
 
 // A track times real programs in a folder of its own. docs/performance.md has the method.
@@ -81,16 +82,20 @@ var speedJob = strings.Fields("run prompt_ab --data d.jsonl --prompt-a a.md --pr
 func (t track) run(path string, args ...string) (seconds, mib float64) {
 	t.Helper()
 	peak := filepath.Join(t.dir, "peak")
-	c := exec.Command(program(t, "time"), append([]string{"-f", "%M", "-o", peak, path}, args...)...)
+	c := exec.Command(program(t, "time"), append([]string{"-f", "%M %U %S", "-o", peak, path}, args...)...)
 	c.Dir, c.Env = t.dir, t.env
 	start := time.Now()
 	if out, err := c.CombinedOutput(); err != nil {
 		t.Fatalf("%s %v: %v\n%.2000s", path, args, err, out)
 	}
-	seconds = time.Since(start).Seconds()
-	text, _ := os.ReadFile(peak)
-	kib, _ := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
-	return seconds, kib / 1024
+	return time.Since(start).Seconds(), t.measured(0) / 1024
+}
+
+// measured is one of the last run's figures: KiB, then seconds of the program's and of the system's.
+func (t track) measured(i int) float64 {
+	text, _ := os.ReadFile(filepath.Join(t.dir, "peak"))
+	figure, _ := strconv.ParseFloat(strings.Fields(string(text))[i], 64)
+	return figure
 }
 
 func (t track) report(name string, seconds, mib float64) {
@@ -199,6 +204,59 @@ func BenchmarkCommands(b *testing.B) {
 				track{b: b}.report("exp", seconds, mib)
 			})
 		}
+	}
+}
+
+// BenchmarkLarge runs the jobs whose input is large. It also gives processor time, and the archive's size over the input's.
+func BenchmarkLarge(b *testing.B) {
+	exp, rng := buildExp(b), rand.New(rand.NewPCG(7, 7))
+	megabyte := func(i int) string { return fmt.Sprintf(`{"id":%d,"input":%q}`, i, prose(rng, 1e6)) }
+	sample, _ := os.ReadFile("../experiments/podcast/sample.jsonl")
+	lengthened := func(i int) string {
+		e, _ := dataset.Parse([]byte(strings.Split(string(sample), "\n")[i]))
+		for _, field := range []string{"outline", "dialogue", "draft_script", "final_script"} {
+			raw := string(e.Raw(field))
+			inner, between := raw[1:len(raw)-1], map[byte]string{'[': ",", '"': `\n`}[raw[0]]
+			e = e.With(field, []byte(raw[:1]+strings.Repeat(inner+between, 25_000/len(raw))+raw[1:]))
+		}
+		return string(e.JSON())
+	}
+	eval := strings.Fields("eval --data d.jsonl --stage input --rubric r.yaml --model openai:gpt-4.1-mini")
+	for _, job := range []struct {
+		name    string
+		records int
+		record  func(i int) string
+		args    []string
+	}{
+		{"run-40", 40, megabyte, speedJob},
+		{"run-400", 400, megabyte, speedJob},
+		{"eval-40", 40, megabyte, eval},
+		{"eval-400", 400, megabyte, eval},
+		{"offline", 40, lengthened, strings.Fields("eval --offline --data d.jsonl")},
+		{"cases", 50_000, func(i int) string {
+			return fmt.Sprintf(`{"input":"Question %d?","response":"The answer is %[1]d and here is a sentence that explains it.",`+
+				`"must_include":["answer"],"must_not_include":["sorry"],"assert":[{"type":"regex","value":"\\d+"}]}`, i)
+		}, []string{"test", "d.jsonl"}},
+	} {
+		b.Run(job.name, func(b *testing.B) {
+			t := newTrack(b, exp, 0, providertest.Options{})
+			var data strings.Builder
+			for i := range job.records {
+				data.WriteString(job.record(i) + "\n")
+			}
+			t.write("d.jsonl", data.String())
+			seconds, mib := t.run(exp, job.args...)
+			t.report("exp", seconds, mib)
+			b.ReportMetric(t.measured(1)+t.measured(2), "cpu-s")
+			var archived int64
+			files, _ := filepath.Glob(filepath.Join(t.dir, "results", "*", "*", "*"))
+			for _, file := range files {
+				if info, err := os.Stat(file); err == nil {
+					archived += info.Size()
+				}
+			}
+			b.ReportMetric(float64(archived)/float64(data.Len()), "archive-times")
+		})
 	}
 }
 
