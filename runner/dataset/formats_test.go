@@ -184,6 +184,17 @@ func TestWorkbooksThatCostMoreThanTheirSize(t *testing.T) {
 	}
 }
 
+func TestAParquetRowIsRefusedBeforeItIsUnpacked(t *testing.T) {
+	type row struct{ Flags []bool }
+	var file bytes.Buffer
+	if err := parquet.Write(&file, []row{{make([]bool, 8<<20+1)}}); err != nil {
+		t.Fatal(err)
+	}
+	if got := records(dataset.Read("d", &file)); got != "d: a row is larger than 64 MiB" {
+		t.Errorf("%.200s", got)
+	}
+}
+
 func TestARecordHasALimitedNumberOfFields(t *testing.T) {
 	record := `{"id":1`
 	for i := range 5000 {

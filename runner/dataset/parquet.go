@@ -51,8 +51,12 @@ func openParquet(name string, c content) (_ *parquetFile, err error) {
 		}
 	}
 	// As JSON, a value takes some bytes even if it is null.
-	if file.NumRows() > maxParquetRows || max(size, 8*values) > maxParquetBytes {
+	size = max(size, 8*values)
+	if file.NumRows() > maxParquetRows || size > maxParquetBytes {
 		return nil, errParquetSize
+	}
+	if size > maxRecord*max(file.NumRows(), 1) { // known before a row is unpacked
+		return nil, fmt.Errorf("a row is larger than %d MiB", maxRecord>>20)
 	}
 	return &parquetFile{name: name, schema: file.Schema(), rows: parquet.NewReader(file)}, nil
 }
