@@ -11,7 +11,7 @@ import (
 
 func TestALargePromptIsStoredOnceAndReadWhole(t *testing.T) {
 	text := strings.Repeat("a \"long\" <text> 語\n", 4000)
-	for _, prompt := range []string{text, "Before " + text + " between " + text + " after", text + text[:5000]} {
+	for _, prompt := range []string{text, strings.TrimSpace(text), "Before " + text + " between " + text + " after", text + text[:5000]} {
 		run := archivetest.Start(t, t.TempDir(), archivetest.Manifest(1, 1, "f"))
 		trial := run.Judged("A", "out", 3, "out", "why")
 		trial.Calls = []results.Call{{Prompt: prompt}}

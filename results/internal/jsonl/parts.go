@@ -11,6 +11,9 @@ import (
 type Part struct {
 	Text  string   `json:"text,omitempty"`
 	Field []string `json:"field,omitempty"`
+	// Left and Right are the space that the string has at its ends, and the text has not: prompts are trimmed.
+	Left  string `json:"ltrim,omitempty"`
+	Right string `json:"rtrim,omitempty"`
 }
 
 // leastField is the size of a string that is worth referring to.
@@ -34,18 +37,24 @@ func cutOut(parts []Part, value gjson.Result, path []string) []Part {
 			}
 		}
 	}
-	if len(value.Str) < leastField {
+	core := strings.TrimSpace(value.Str)
+	if len(core) < leastField {
 		return parts
 	}
-	var cut []Part
+	left, right, _ := strings.Cut(value.Str, core)
+	parts = replace(parts, value.Str, Part{Field: path})
+	return replace(parts, core, Part{Field: path, Left: left, Right: right})
+}
+
+func replace(parts []Part, text string, field Part) (cut []Part) {
 	for _, p := range parts {
 		if p.Field != nil {
 			cut = append(cut, p)
 			continue
 		}
-		for i, between := range strings.Split(p.Text, value.Str) {
+		for i, between := range strings.Split(p.Text, text) {
 			if i > 0 {
-				cut = append(cut, Part{Field: path})
+				cut = append(cut, field)
 			}
 			if between != "" {
 				cut = append(cut, Part{Text: between})
@@ -67,7 +76,7 @@ func Join(parts []Part, record string) (string, bool) {
 			return "", false
 		}
 		text.WriteString(p.Text)
-		text.WriteString(value.Str)
+		text.WriteString(strings.TrimSuffix(strings.TrimPrefix(value.Str, p.Left), p.Right))
 	}
 	return text.String(), true
 }
