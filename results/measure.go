@@ -13,7 +13,7 @@ type pair struct{ a, b episode }
 
 // pairUp merges two lists that are sorted by id.
 func pairUp(a, b []episode) []pair {
-	var pairs []pair
+	pairs := make([]pair, 0, min(len(a), len(b)))
 	for len(a) > 0 && len(b) > 0 {
 		switch cmp.Compare(a[0].id, b[0].id) {
 		case -1:
@@ -224,7 +224,8 @@ const (
 // often than the other by over limit standard errors. It stays so in a part of
 // the pairs, such as a group, which may be too small to show it.
 func (m measure) withGaps(pairs []pair, limit float64) measure {
-	var a, b, diffs []float64
+	a, b := make([]float64, 0, len(pairs)), make([]float64, 0, len(pairs))
+	var diffs []float64
 	m.aFailed, m.bFailed, m.counts = false, false, Uneven{}
 	for _, p := range pairs {
 		m.aFailed = m.aFailed || p.a.failed()

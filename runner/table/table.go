@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 	t := s.newTally()
 	planned := slots(s.cells, map[slot]bool{})
 	var partial int
-	for cells := range runs(s.cells, func(c cell) int32 { return c.episode }) {
+	for cells := range s.drain() {
 		whole, err := s.enter(t, cells, s.missingShares(cells, planned))
 		if err != nil {
 			return nil, err
@@ -57,7 +58,6 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 			partial++
 		}
 	}
-	s.cells = nil // the report needs their room
 	report := t.Report()
 	if !slices.ContainsFunc(report.Comparisons(), func(c *results.Comparison) bool { return c.Pairs+len(c.Dimensions) > 0 || c.OnlyFailures != nil }) {
 		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, s.arms[0], s.candidates())
@@ -80,6 +80,25 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 		}
 	}
 	return report, nil
+}
+
+// drain yields each episode's cells and lets go of them, so that the tally can have their room.
+func (s *sheet) drain() iter.Seq[[]cell] {
+	var blocks [][]cell
+	for block := range runs(s.cells, func(c cell) int32 { return c.episode / 1024 }) {
+		blocks = append(blocks, slices.Clone(block))
+	}
+	s.cells = nil
+	return func(yield func([]cell) bool) {
+		for i, block := range blocks {
+			blocks[i] = nil
+			for cells := range runs(block, func(c cell) int32 { return c.episode }) {
+				if !yield(cells) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // runs yields the stretches of cells that share a key.
