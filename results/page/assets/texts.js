@@ -27,11 +27,20 @@ async function textsOf(id) {
     if (line[0] === "e") fields = JSON.parse(line.slice(1), exactly);
     if (line[0] !== "t") continue;
     const trial = JSON.parse(line.slice(1));
+    for (const call of trial.calls ?? []) {
+      call.prompt ??= call.prompt_parts?.map((part) => part.text ?? textOfPart(part, fields)).join("");
+    }
     trials.set(JSON.stringify([trial.arm, trial.repeat]), trial);
   }
   const all = [...trials.values()];
   shareQuotes(all);
   return { id, fields, trials: all, lang: languageOf(fields) };
+}
+
+// textOfPart finds a text that a large prompt only refers to.
+function textOfPart({ field, ltrim = "", rtrim = "" }, fields) {
+  const text = field.reduce((value, key) => value?.[key], fields) ?? `[${field.join(".")}]`;
+  return text.slice(ltrim.length, text.length - rtrim.length);
 }
 
 // languageOf returns a language tag, or "" for unknown.
