@@ -257,7 +257,7 @@ func (a *Archive) addFigures(t *Tally) error {
 		}
 		r := &row{
 			Key: Key{f.Episode, arm.Name, f.Repeat}, values: f.Values(),
-			quotes: f.Quotes, notFound: f.NotFound, millis: f.Millis, length: f.Length, output: f.Output, requests: f.Requests,
+			effort:  &effort{quotes: f.Quotes, notFound: f.NotFound, millis: f.Millis, length: f.Length, output: f.Output, requests: f.Requests},
 			remarks: &remarks{outage: f.Outage, redrawn: f.Redrawn, rejected: f.Rejected, errored: f.Errored, partial: f.Partial, exempt: f.Exempt, position: f.Position},
 		}
 		if f.Failed {
@@ -295,7 +295,7 @@ func (a *Archive) addScores(t *Tally) error {
 		}
 		k := Key{s.Episode, arm.Name, s.Repeat}
 		if arm.rows[k] == nil {
-			arm.rows[k] = &row{Key: k, remarks: &noRemarks, values: slices.Repeat([]float64{math.NaN()}, len(arm.columns))}
+			arm.rows[k] = &row{Key: k, remarks: &noRemarks, effort: &noEffort, values: slices.Repeat([]float64{math.NaN()}, len(arm.columns))}
 		}
 		t.groups[s.Episode] = map[string]string{}
 		for i, field := range a.Manifest.By {
