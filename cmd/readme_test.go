@@ -47,7 +47,8 @@ func TestTheReadmeShowsTheRealOutputAndItsCommandsRun(t *testing.T) {
 
 func TestTheDocsLinkOnlyToFilesThatExist(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join("..", "docs", "*.md"))
-	for _, page := range append(pages, filepath.Join("..", "README.md")) {
+	guides, _ := filepath.Glob(filepath.Join("..", "docs", "guides", "*.md"))
+	for _, page := range append(append(pages, guides...), filepath.Join("..", "README.md")) {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
