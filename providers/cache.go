@@ -3,7 +3,6 @@ package providers
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -18,8 +17,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // A cache keeps one file for each outcome of a request:
@@ -118,31 +115,6 @@ func (c cache) put(key string, e entry) error {
 		_ = os.Remove(f.Name())
 	}
 	return err
-}
-
-// hold waits until no other request, of any process, is asking for the key. The system frees
-// the lock of a process that is killed. One that is only stopped is waited for as long as a try may take.
-func (c cache) hold(ctx context.Context, s *service, key string) (release func(), err error) {
-	lock := flock.New(c.path(key) + ".lock")
-	for start := time.Now(); time.Since(start) < s.Timeout; {
-		held, err := lock.TryLock()
-		if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(lock.Path()), 0o700) == nil {
-			held, err = lock.TryLock()
-		}
-		if err != nil {
-			break // a cache that cannot be locked is no reason not to ask
-		}
-		if held {
-			return func() {
-				_ = lock.Close()
-				_ = os.Remove(lock.Path())
-			}, nil
-		}
-		if err := s.limiter.sleep(ctx, min(shortestStep+time.Since(start)/20, shortestPause)); err != nil {
-			return nil, err
-		}
-	}
-	return func() {}, nil
 }
 
 func (e entry) encode() ([]byte, error) {

@@ -134,7 +134,7 @@ type textOwner struct {
 // that has it, or to none if several do.
 func (a *Archive) textOwners() (map[uint64]textOwner, error) {
 	owners := map[uint64]textOwner{}
-	add := func(e figures.Episode) error {
+	add := func(e figures.Episode) error { //nolint:unparam // it is a visitor
 		for hash, size := range e.Texts {
 			if _, taken := owners[hash]; taken {
 				owners[hash] = textOwner{}

@@ -52,15 +52,12 @@ func (s *Search) read(p *results.Proposal, reply *results.Trial, parent *candida
 	return nil
 }
 
-var (
-	blockTag = regexp.MustCompile(`(?m)^</?block-[0-9a-f]+[^>\n]*>\n?`)
-	fenced   = regexp.MustCompile("(?s)^([^`]{0,200})`{3,}[\\w+-]*\\n(.*\\n)`{3,}([^`]{0,200})$")
-	// chatter is what a model says around a text that it hands over.
-	chatter = regexp.MustCompile(`(?is)^\s*((sure|certainly|of course)\W+)?(here is|here's|below is)[^\n]{0,80}\b(prompt|template)\b[^\n]{0,40}:\s*|\s*\n(let me know|i hope this)[^\n]*\s*$`)
-)
-
 // unwrap takes a template out of what a model may put around it, unless its parent has the same.
 func unwrap(text, parent string) string {
+	blockTag := regexp.MustCompile(`(?m)^</?block-[0-9a-f]+[^>\n]*>\n?`)
+	fenced := regexp.MustCompile("(?s)^([^`]{0,200})`{3,}[\\w+-]*\\n(.*\\n)`{3,}([^`]{0,200})$")
+	// chatter is what a model says around a text that it hands over.
+	chatter := regexp.MustCompile(`(?is)^\s*((sure|certainly|of course)\W+)?(here is|here's|below is)[^\n]{0,80}\b(prompt|template)\b[^\n]{0,40}:\s*|\s*\n(let me know|i hope this)[^\n]*\s*$`)
 	text = blockTag.ReplaceAllString(text, "")
 	if !chatter.MatchString(parent) {
 		text = chatter.ReplaceAllString(text, "")
