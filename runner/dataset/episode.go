@@ -97,6 +97,12 @@ func (e Episode) Fields() []string {
 	return names
 }
 
+// Flat reports, quickly, that no field can hold a list or an object, not even as text.
+func (e Episode) Flat() bool {
+	members := strings.TrimPrefix(e.record, "{")
+	return !strings.Contains(members, "[") && !strings.Contains(members, "{")
+}
+
 // Has reports whether the field is present and not null.
 func (e Episode) Has(field string) bool {
 	return present(lookup(e.record, field))

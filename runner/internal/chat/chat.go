@@ -43,6 +43,9 @@ type Conversation struct {
 
 // Of returns an episode's conversation, or nil if it has none.
 func Of(e dataset.Episode) *Conversation {
+	if e.Flat() {
+		return nil
+	}
 	var turns []string
 	var raws []string // of fields; one pass over the record finds them all
 	for name, raw := range gjson.ParseBytes(e.JSON()).AllRaw() {
@@ -132,13 +135,16 @@ func vetLength(e dataset.Episode) error {
 // inside turns: a suite has taken those out by now, and nothing else would apply them.
 func VetChecks(data *dataset.Set) (keys []string, err error) {
 	for e := range data.All() { // whoever reads the episodes next meets any error
-		if err := vetLength(e); err != nil {
-			return nil, err
-		}
 		for _, name := range e.Fields() {
 			if slices.Contains(SuiteKeys, strings.ToLower(name)) && !slices.Contains(keys, name) {
 				keys = append(keys, name)
 			}
+		}
+		if e.Flat() {
+			continue
+		}
+		if err := vetLength(e); err != nil {
+			return nil, err
 		}
 		for i, turn := range structured(string(e.Raw(TurnsField))).Array() {
 			for _, key := range CheckKeys {
@@ -153,7 +159,7 @@ func VetChecks(data *dataset.Set) (keys []string, err error) {
 
 // CountTurns is how often a model or a program is asked in one trial of the episode.
 func CountTurns(e dataset.Episode) int {
-	if !e.Has(TurnsField) {
+	if e.Flat() || !e.Has(TurnsField) {
 		return 1
 	}
 	return max(len(cmp.Or(Of(e), &Conversation{}).Turns), 1)
