@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -209,14 +210,21 @@ func (s *server) run(r *http.Request) (page.Page, error) {
 
 func (s *server) texts(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	dir, err := s.enter(runID(r))
-	if err == nil {
-		defer dir.Close()
-		err = page.WriteTexts(w, dir, r.FormValue("episode"))
-	}
-	if err != nil {
+	if err := s.writeTexts(w, runID(r), r.FormValue("episode")); err != nil {
 		http.Error(w, err.Error(), statusOf(err))
 	}
+}
+
+func (s *server) writeTexts(w io.Writer, id, episode string) error {
+	if a, err := s.open(id); err == nil && a.Small() {
+		return a.NeedTexts()
+	}
+	dir, err := s.enter(id)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return page.WriteTexts(w, dir, episode)
 }
 
 // A listing is the runs that can be shown, and why the others cannot.

@@ -133,3 +133,14 @@ func TestTextsAreFetchedOneEpisodeAtATime(t *testing.T) {
 		t.Errorf("texts:\n%s", body)
 	}
 }
+
+func TestTheSmallFilesSayWhereTheTextsAre(t *testing.T) {
+	root := t.TempDir()
+	r := archive(t, root, 1, "e")
+	if err := os.Remove(r.Path(results.JournalFile)); err != nil {
+		t.Fatal(err)
+	}
+	if status, body := get(root, "/runs/"+r.Manifest.ID+"/texts?episode=e"); status == http.StatusOK || !strings.Contains(body, "only the small files") {
+		t.Errorf("status %d: %s", status, body)
+	}
+}
