@@ -80,6 +80,19 @@ func threshold(c *cli.Context) *float64 {
 	return new(c.Float64("threshold"))
 }
 
+// wholeRun refuses a run that lacks outputs, since a sheet would miss them without a word.
+func wholeRun(c *cli.Context, name string) (*results.Archive, error) {
+	archive, err := findRun(c, name)
+	if err != nil {
+		return nil, err
+	}
+	r, err := archive.Report()
+	if err != nil {
+		return nil, err
+	}
+	return archive, cmp.Or(archive.NeedTexts(), r.Damage())
+}
+
 // labelling finds the runs that are named, and reads the flags of a label sheet.
 func labelling(c *cli.Context) (archive *results.Archive, o labels.Options, err error) {
 	o = labels.Options{Context: c.StringSlice("context"), Rows: c.Int("episodes"), Seed: c.Uint64("seed"), Threshold: threshold(c)}
@@ -88,11 +101,11 @@ func labelling(c *cli.Context) (archive *results.Archive, o labels.Options, err 
 	} else if len(rubrics) == 1 {
 		o.Rubric = rubrics[0]
 	}
-	if archive, err = findRun(c, c.Args().First()); err != nil {
+	if archive, err = wholeRun(c, c.Args().First()); err != nil {
 		return nil, o, err
 	}
 	if c.NArg() > 1 {
-		if o.Rival, err = findRun(c, c.Args().Get(1)); err != nil {
+		if o.Rival, err = wholeRun(c, c.Args().Get(1)); err != nil {
 			return nil, o, err
 		}
 		if o.Rival.Manifest.ID == archive.Manifest.ID && o.Rival.Manifest.Token == archive.Manifest.Token {
