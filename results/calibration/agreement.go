@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/internal/names"
 	"github.com/exp/exp/results/words"
 	"github.com/exp/exp/stats"
 )
@@ -30,6 +31,8 @@ type Agreement struct {
 	// Disagreements are the largest, as a share of the scale.
 	Disagreements []disagreement `json:"disagreements"`
 	Warnings      []string       `json:"warnings"`
+	// Names are as in a [results.Report]. Without any, Measure names the episodes that were rated.
+	Names *names.Book `json:"-"`
 }
 
 // A dimensionAgreement holds the figures of one dimension. A nil figure is undefined.
@@ -115,6 +118,7 @@ func (a *Agreement) Measure(all []Ratings, threshold *float64, seed uint64) erro
 	others := len(slices.DeleteFunc(slices.Clone(all), func(r Ratings) bool { return r.Name == results.Overall }))
 	a.Dimensions, a.Disagreements = []dimensionAgreement{}, []disagreement{}
 	a.Warnings = append([]string{}, a.Warnings...)
+	a.Names = cmp.Or(a.Names, namesIn(all))
 	var judgeOnly, referenceOnly int
 	for _, ratings := range all {
 		var pairs []stats.Rating
@@ -188,6 +192,18 @@ func agree(dimension results.Dimension, pairs []stats.Rating, reference []stats.
 	own := results.Series{Dimension: dimension, Outputs: reference}.Spread(o)
 	d.ReferenceICC, d.ReferenceICCInterval, d.ReferenceICCK, d.ReferenceN = own.ICC, own.ICCInterval, own.ICCK, own.N
 	return d
+}
+
+func namesIn(all []Ratings) *names.Book {
+	return names.New(func() map[string]string {
+		untitled := map[string]string{}
+		for _, ratings := range all {
+			for _, r := range ratings.Outputs {
+				untitled[r.Episode] = ""
+			}
+		}
+		return untitled
+	})
 }
 
 // note keeps the few largest disagreements, one for each output.

@@ -78,7 +78,7 @@ func addContest(d *doc.Document, a *Agreement) {
 			spell.Bounds(x.DifferenceInterval), signed(x.MAE), spell.Bounds(x.MAEInterval), words.Count(x.N))
 		t.Rows = append(t.Rows, append(row, doc.Cell{Value: string(x.Verdict), Tone: spell.ToneOf(x.Verdict)}))
 	}
-	d.Add(doc.Heading("Which judge agrees better"), doc.Lines{"First: " + a.Rater, "Second: " + a.Rival}, winner(a), t)
+	d.Add(doc.Heading("Which judge agrees better"), doc.Lines{"First: " + a.Rater, "Second: " + a.Rival}, winner(a), t, doc.Heading("The first judge alone"))
 }
 
 // winner goes by the overall score, or else by the clearest dimension: those share one error rate.

@@ -41,9 +41,10 @@ func addAgreement(d *doc.Document, a *Agreement) {
 			split = append(split, x.Name)
 		}
 	}
-	d.Add(doc.Title(fmt.Sprintf("%s against %s in %s", a.Rater, a.Reference, a.Source)), trust(a), levels, ranks)
-	addVerdicts(d, a.Verdicts)
+	d.Add(doc.Title(fmt.Sprintf("%s against %s in %s", a.Rater, a.Reference, a.Source)))
 	addContest(d, a)
+	d.Add(trust(a), levels, ranks)
+	addVerdicts(d, a.Verdicts)
 	addSides(d, a)
 	d.Add(doc.Heading("Agreement within the reference"))
 	if len(among.Rows) > 0 {
@@ -135,7 +136,7 @@ func addDisagreements(d *doc.Document, a *Agreement) {
 		t.Align, t.Header = t.Align+"l", append(t.Header, "people's comments")
 	}
 	for _, x := range a.Disagreements {
-		row := doc.Cells(x.Episode, x.Arm, x.Dimension, spell.Number(x.Judge), spell.Number(x.Reference))
+		row := doc.Cells(a.Names.Of(x.Episode).ID, x.Arm, x.Dimension, spell.Number(x.Judge), spell.Number(x.Reference))
 		if fromSheet {
 			row = append(row, doc.Cells(x.Row[:min(len(x.Row), keyShown)], x.Reason)...)
 		}

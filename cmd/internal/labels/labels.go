@@ -45,6 +45,9 @@ func Agree(a *results.Archive, paths []string, o Options) (*calibration.Agreemen
 		Source: run.Manifest.ID, Rater: "the judge of " + run.Name, Reference: words.Plural(len(paths), "label sheet", "label sheets"),
 		Warnings: slices.Concat(run.Manifest.Notices, warnings),
 	}
+	if report, err := run.Report(); err == nil { // whole ids are always right
+		agreement.Names = report.Names
+	}
 	if rival != nil {
 		agreement.Rater, agreement.Rival = run.title(), rival.title()
 	}
