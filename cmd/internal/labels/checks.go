@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,7 +116,7 @@ func (j *grader) watch(settings *config.Config) (known []check) {
 	}
 	for _, m := range settings.Monitors {
 		if m.Prompt != "" {
-			m.Check = score.Spec{Type: "llm_rubric", Value: score.Text(m.Prompt)}
+			m.Check = score.Spec{Type: "llm_rubric", Value: score.Text(withHeadings(m.Prompt))}
 		}
 		note(m.Scope)
 		if m.Rubric == "" {
@@ -127,6 +128,22 @@ func (j *grader) watch(settings *config.Config) (known []check) {
 		}
 	}
 	return known
+}
+
+var placeholder = regexp.MustCompile(`\{ *[\pL_][\pL\pN_.-]* *\}`)
+
+// withHeadings calls what a monitor's prompt names by its heading on the sheet.
+func withHeadings(prompt string) string {
+	return placeholder.ReplaceAllStringFunc(prompt, func(match string) string {
+		name := strings.Trim(match, "{ }")
+		switch name {
+		case "inputs":
+			return "the background"
+		case "output":
+			name = subject
+		}
+		return "“" + strings.ReplaceAll(name, "_", " ") + "”"
+	})
 }
 
 // hidesText reports a guardrail that judges something else than the output which its traces hold.

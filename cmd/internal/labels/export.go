@@ -21,6 +21,9 @@ import (
 // DefaultRows is the size of a sheet unless told otherwise: outputs or, in an A/B run, episodes.
 const DefaultRows = 30
 
+// subject is the heading of an output.
+const subject = "text to rate"
+
 // Options say what goes into a sheet, and how it is read.
 type Options struct {
 	// Rubric chooses among a run's judges.
@@ -161,7 +164,7 @@ func (j *grader) row(v view, asks, context []string) sheet.Row {
 	}
 	row.Background = append(row.Background, j.demands(v)...)
 	texts, _ := v.texts()
-	names := []string{"text to rate"}
+	names := []string{subject}
 	if j.Relative {
 		names = []string{"first text", "second text"}
 	}

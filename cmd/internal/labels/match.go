@@ -37,11 +37,25 @@ func matches(a *results.Archive, labels []label, o Options) ([]match, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, labels[0].Errorf("the run %s has no row key %.40q, nor any other output of the sheet; name a run that has these outputs, and leave the keys as they were. "+
-			"A sheet with keys of 14 digits also needs the run that it was exported from, in the same folder of results", a.Manifest.ID, labels[0].cell)
+		return nil, mismatch(a.Manifest.ID, all, labels)
 	}
 	slices.SortStableFunc(found, func(x, y match) int { return cmp.Or(y.cells-x.cells, y.rows-x.rows) })
 	return found, nil
+}
+
+// mismatch says why none of a run's graders has any of the labelled outputs.
+func mismatch(id string, all []*grader, labels []label) error {
+	j, first := all[0], labels[0]
+	alike := !slices.ContainsFunc(all, func(other *grader) bool { return other.Relative != j.Relative })
+	pairs := slices.ContainsFunc(labels, func(l label) bool { return l.chooses(j.questions) })
+	switch {
+	case alike && pairs && !j.Relative:
+		return first.Errorf("these labels choose between two outputs, but the judge of %s scored each output alone; name a --pairwise run, or export a sheet from this one", id)
+	case alike && j.Relative && first.key.scale != j.scale():
+		return first.Errorf("these labels score each output alone, but the judge of %s chose between two; name a run without --pairwise, or export a sheet from this one", id)
+	}
+	return first.Errorf("the run %s has no row key %.40q, nor any other output of the sheet; name a run that has these outputs, and leave the keys as they were. "+
+		"A sheet with keys of 14 digits also needs the run that it was exported from, in the same folder of results", id, first.cell)
 }
 
 func (run *judged) match(labels []label) match {

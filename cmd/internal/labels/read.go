@@ -137,6 +137,13 @@ func (l label) answers(questions []sheet.Question) (map[string]float64, error) {
 	return answers, nil
 }
 
+// chooses reports an answer that only a pair can have.
+func (l label) chooses(questions []sheet.Question) bool {
+	return slices.ContainsFunc(questions, func(q sheet.Question) bool {
+		return slices.ContainsFunc(pairChoices, func(c sheet.Choice) bool { return strings.EqualFold(l.Get(q.Name), c.Cell) })
+	})
+}
+
 // comment also reads a column that someone added to a spreadsheet.
 func (l label) comment(questions []sheet.Question) string {
 	for _, column := range []string{sheet.CommentColumn, "comment", "comments", "note", "notes"} {

@@ -127,6 +127,15 @@ func TestPeopleCanOverruleTheJudge(t *testing.T) {
 	}
 }
 
+func TestLabelsOfPairsAndOfSingleOutputsAreToldApart(t *testing.T) {
+	for pairwise, c := range map[bool]struct{ answer, want string }{false: {"3", "without --pairwise"}, true: {"tie", "name a --pairwise run"}} {
+		path, _ := answered(t, experiment(t, pairwise, 0), Options{}, func(string) string { return c.answer })
+		if _, err := Agree(experiment(t, !pairwise, 0), []string{path}, Options{}); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("pairwise %t: %v", pairwise, err)
+		}
+	}
+}
+
 func TestFailingIsNoWayToWinPeopleOver(t *testing.T) {
 	for pairwise, answer := range map[bool]func(string) string{false: prefer("fancy", "4", "3"), true: prefer("plain", "second", "first")} {
 		a := experiment(t, pairwise, 10)
@@ -171,5 +180,12 @@ func TestTracesAreLabelledByTheirMonitorsRubric(t *testing.T) {
 		if d := got.Dimensions[0]; d.N != 8 || *d.MAE != 0 {
 			t.Errorf("%+v", d)
 		}
+	}
+}
+
+func TestAMonitorsPromptNamesTheSheetsHeadings(t *testing.T) {
+	settings := &config.Config{Monitors: []config.Monitor{{Prompt: `Does {output} answer { user_question } from {inputs}, as {"a": 1}?`}}}
+	if got := new(grader).watch(settings)[0].value(); got != `Does “text to rate” answer “user question” from the background, as {"a": 1}?` {
+		t.Error(got)
 	}
 }
