@@ -130,6 +130,12 @@ func TestAPairwiseQuotationGoesToTheSideThatItIsFrom(t *testing.T) {
 	}
 }
 
+func TestAPanelSpellsAFractionAsTheTableDoes(t *testing.T) {
+	r := archivetest.Start(t, t.TempDir(), archivetest.Manifest(1, 1, "f"))
+	r.Pair("e", 4.0/3, 2.125)
+	open(t, finished(t, r)+"#episode=e").shows(`[data-dimension="overall"] .evidence b`, "1.33", "2.12")
+}
+
 func TestAFindingLeadsToItsQuotationAndItsEpisodes(t *testing.T) {
 	for _, stages := range []int{1, 2} {
 		m := archivetest.Manifest(2, 9, "f")

@@ -1,7 +1,14 @@
 // Why an output got its scores, and the calls behind it.
 
-// A record's numbers are shown as the journal has them. Means and changes come spelled from the run's data.
+// Whole numbers are shown as the journal has them. Means and changes come spelled from the run's data.
 const recorded = (n) => n.toLocaleString("en", { maximumSignificantDigits: 6 });
+
+// spelled gives a fraction as the table does. An item's score may have no figure there.
+function spelled(trial, { dimension, value }) {
+  if (Number.isInteger(value)) return recorded(value);
+  const figure = columnOf("score", trial.arm, dimension)?.figures.find((f) => !f.outcome && Math.abs(f.value - value) < 1e-6);
+  return figure?.text ?? (Math.abs(value) < 0.005 ? value.toPrecision(2) : value.toFixed(2));
+}
 
 function dimensionsOf(trials) {
   const names = trials.flatMap((t) => scoresOf(t).map((s) => s.dimension));
@@ -17,7 +24,7 @@ function evidenceOf(trial, dimension, lang) {
     };
     const quote = score.quote ? h("q", { lang, dir: "auto" }, score.quote) : score.spans && "Show in the text";
     return h("div.evidence", { "data-item": score.item },
-      h("b", scoreOf(wordOf(trial, score) ?? { text: recorded(score.value) })),
+      h("b", scoreOf(wordOf(trial, score) ?? { text: spelled(trial, score) })),
       h("div", score.item && h("span.soft", `item ${score.item} `), h("span", { dir: "auto" }, score.reason),
         quote && (score.quote_not_found ? h("p.quote", quote, " ", h("span.bad", "not found in the text"))
           : h("button.quote", { type: "button", title: "Show in the text", onclick }, quote))));
