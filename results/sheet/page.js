@@ -30,6 +30,7 @@ const answers = row => new Map(recall(row.key)?.answers);
 const comment = row => recall(row.key)?.comment ?? "";
 const asked = row => sheet.questions.filter(q => row.asks.includes(q.name));
 const finished = row => answers(row).size === asked(row).length;
+const firstOpen = row => asked(row).findIndex(q => !answers(row).has(q.name));
 
 function record(row, given, text) {
   keep(row.key, { answers: [...given], comment: text });
@@ -109,7 +110,7 @@ function show(index) {
     $("comment").value = comment(row);
     $("reading").focus({ preventScroll: true });
     $("answering").scrollTop = 0;
-    point(asked(row).findIndex(q => !answers(row).has(q.name)), false);
+    point(firstOpen(row), false);
   }
   scrollTo(0, 0);
   mark();
@@ -161,8 +162,9 @@ function type(key) {
 }
 
 function goOn() {
-  if (finished(rows[at]) || current === asked(rows[at]).length - 1) show(at + 1);
-  else point(current + 1);
+  const row = rows[at];
+  if (finished(row)) show(at + 1);
+  else point(current < asked(row).length - 1 ? current + 1 : firstOpen(row));
 }
 
 const turning = { ArrowLeft: () => show(at - 1), ArrowRight: () => show(at + 1) };

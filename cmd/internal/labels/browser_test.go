@@ -201,6 +201,8 @@ func TestEveryScaleWorksByKeyWithoutStorage(t *testing.T) {
 	})
 	must(t, err)
 	b.load(everyKind(t)).is(`$("unkept").hidden`, "false")
+	b.press(kb.Enter)
+	b.is(`$("place").textContent`, "1 of 2")
 	b.press("3" + kb.Enter + "n" + "10" + "75")
 	b.is(chosen, "0,10,75")
 	b.press(kb.Backspace + kb.ArrowUp + "1" + kb.Enter + "100")
