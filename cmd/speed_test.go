@@ -38,7 +38,7 @@ func prose(rng *rand.Rand, size int) string {
 func newTrack(b *testing.B, exp string, episodes int, server providertest.Options) track {
 	rng := rand.New(rand.NewPCG(5, 5))
 	answer := prose(rng, 4096)
-	server.Reply = func(req providertest.Request) providertest.Reply {
+	reply := func(req providertest.Request) providertest.Reply {
 		hash := crc32.ChecksumIEEE([]byte(req.Prompt))
 		switch {
 		case req.Schema != "" && !strings.Contains(req.Schema, `"useful"`):
@@ -49,6 +49,9 @@ func newTrack(b *testing.B, exp string, episodes int, server providertest.Option
 			return providertest.Reply{Text: `{"reason":"It is of some use.","pass":true,"score":0.8}`}
 		}
 		return providertest.Reply{Text: fmt.Sprint(hash, " ", answer)}
+	}
+	if server.Reply == nil {
+		server.Reply = reply
 	}
 	fake := providertest.Start(server)
 	b.Cleanup(fake.Close)
