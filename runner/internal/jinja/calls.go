@@ -157,7 +157,14 @@ func isTextMethod(name string) bool {
 }
 
 func upper(text string) string { return cases.Upper(language.Und).String(text) }
-func lower(text string) string { return cases.Lower(language.Und).String(text) }
+
+// lower runs twice for each comparison of a sort, so ASCII skips Unicode's slow rules.
+func lower(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return strings.ToLower(text)
+	}
+	return cases.Lower(language.Und).String(text)
+}
 
 func capitalize(text string) string {
 	for _, first := range text {
