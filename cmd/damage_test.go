@@ -47,6 +47,9 @@ func TestADamagedCacheCostsOnlyItsDamagedEntries(t *testing.T) {
 	want := w.report(mainJob...).Get("overall").Raw
 	var entries, damaged int
 	w.eachFile(".cache", func(path string, data []byte) {
+		if len(data) == 0 { // the file that calls in flight lock
+			return
+		}
 		if entries++; entries%2 == 0 {
 			damage := [][]byte{nil, data[:len(data)/2], bytes.Repeat([]byte{0}, len(data))}[damaged%3]
 			damaged++

@@ -132,7 +132,8 @@ func TestARestartScoresWhatWasLeftOnceAlsoPastMidnight(t *testing.T) {
 	a.send(20)
 	judge.fault.Store(providertest.Hang)
 	a.submitMany(100)
-	a.until("the judge is asked", func() bool { return judge.failed.Load() > 0 })
+	const workers = 8 // one that is still free would score more once the judge is mended
+	a.until("all of the monitor's calls hang", func() bool { return judge.failed.Load() >= workers })
 	before := a.Stats().Monitors[0]
 
 	judge.mend()
