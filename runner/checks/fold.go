@@ -42,8 +42,13 @@ func (f folding) apply(source string) *folded {
 	text := make([]byte, 0, len(source))
 	for at := 0; at < len(source); {
 		// Most characters need no table, unless an accent follows.
-		if c := source[at]; c > '*' && c != '`' && c < utf8.RuneSelf && at+1 < len(source) && source[at+1] < utf8.RuneSelf {
-			text = append(text, byte(unicode.ToLower(rune(c))))
+		c := source[at]
+		plain := c > '*' && c != '`' && c < utf8.RuneSelf || c == ' ' && len(text) > 0 && text[len(text)-1] != ' '
+		if plain && at+1 < len(source) && source[at+1] < utf8.RuneSelf {
+			if 'A' <= c && c <= 'Z' {
+				c += 'a' - 'A'
+			}
+			text = append(text, c)
 			at++
 			continue
 		}
