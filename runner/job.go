@@ -36,6 +36,8 @@ type job struct {
 	by       []string
 	gates    []results.Gate
 	baseline *results.Archive // nil without --baseline
+	// firsts is read-locked by each arm's first trial under a cap.
+	firsts sync.RWMutex
 	// stopped is why the run is ending, for the trials that wait for a slot.
 	stopped atomic.Pointer[string]
 }

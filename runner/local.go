@@ -152,10 +152,15 @@ func (l *local) treat(ctx context.Context, client providers.Client, a *arm, e da
 	if a.slots != nil && l.job.opts.MaxCost > 0 {
 		var err error
 		wasFirst := false
-		a.first.Do(func() { err, wasFirst = l.runTreatment(ctx, client, a, e, given, record), true })
+		a.first.Do(func() {
+			l.job.firsts.RLock()
+			defer l.job.firsts.RUnlock()
+			err, wasFirst = l.runTreatment(ctx, client, a, e, given, record), true
+		})
 		if wasFirst {
 			return err
 		}
+		l.job.awaitFirsts()
 	}
 	return l.runTreatment(ctx, client, a, e, given, record)
 }
@@ -278,6 +283,12 @@ func (l *local) settle(a *arm, reserved *providers.Spending, usages []program.Us
 	} else if cost > 0 {
 		l.pool.Budget().Add(cost)
 	}
+}
+
+// awaitFirsts waits for the first trials that are under way. Nothing is reserved for them, so others could take their room.
+func (j *job) awaitFirsts() {
+	j.firsts.Lock()
+	defer j.firsts.Unlock()
 }
 
 // halted keeps treatments that make no model call from starting after a stop.

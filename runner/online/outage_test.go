@@ -132,19 +132,18 @@ func TestARestartScoresWhatWasLeftOnceAlsoPastMidnight(t *testing.T) {
 	a.send(20)
 	judge.fault.Store(providertest.Hang)
 	a.submitMany(100)
-	const workers = 8 // one that is still free would score more once the judge is mended
-	a.until("all of the monitor's calls hang", func() bool { return judge.failed.Load() >= workers })
+	a.until("the judge is asked", func() bool { return judge.failed.Load() > 0 })
 	before := a.Stats().Monitors[0]
 
-	judge.mend()
 	a.options.Config.Monitors[0].Sample = nil // which is for new traces
 	first := a.Service
-	a.open().abort()
-	if got := judge.answered.Load(); got != before.Scored {
-		t.Errorf("a replica took traces of one that is running: %d after %+v", got, before)
+	if got := a.open().Stats().Monitors[0]; got.Waiting+got.Scored > 0 {
+		t.Errorf("a replica took traces of one that is running: %+v", got)
 	}
+	a.abort()
 	a.Service = first
 	a.abort()
+	judge.mend()
 
 	a.ahead.Store(int64(24 * time.Hour))
 	replica := a.open().Service
