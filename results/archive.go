@@ -525,7 +525,7 @@ func (a *Archive) saveExcerpt(r *Report) error {
 	if err != nil {
 		return err
 	}
-	e := excerpt{SummarySize: summary.Size(), Report: Report{Format: Format, Status: r.Status, Models: r.Models, Usage: r.Usage}}
+	e := excerpt{SummarySize: summary.Size(), Report: Report{Format: Format, Status: r.Status, Pick: r.Pick, Models: r.Models, Usage: r.Usage}}
 	if journal, err := os.Stat(a.Path(JournalFile)); err == nil {
 		e.JournalSize = journal.Size()
 	}
@@ -543,7 +543,7 @@ func (a *Archive) saveExcerpt(r *Report) error {
 }
 
 // Excerpt is a quick [Archive.Report] for listings. It has at least the status, the overall
-// delta, the models, the usage, and each arm's label, failures and level on one dimension.
+// delta, the pick, the models, the usage, and each arm's label, failures and level on one dimension.
 func (a *Archive) Excerpt(dimension string) (*Report, error) {
 	only := jsonv2.WithUnmarshalers(jsonv2.UnmarshalFunc(func(list []byte, levels *[]Level) (err error) {
 		gjson.ParseBytes(list).ForEach(func(_, level gjson.Result) bool {

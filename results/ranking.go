@@ -42,8 +42,8 @@ type Dropped struct {
 	Alpha float64 `json:"alpha"`
 }
 
-// RankedArms lists the control and its candidates, if there are more than two arms in all.
-func (m *Manifest) RankedArms() []string {
+// rankedArms lists the control and its candidates, if there are more than two arms in all.
+func (m *Manifest) rankedArms() []string {
 	main, ok := m.MainContrast()
 	if !ok || m.Questions.Findings {
 		return nil
@@ -124,7 +124,7 @@ func cheaper(s, than Standing) bool { return s.Cost != nil && than.Cost != nil &
 // entrants lists the arms, the best first. Those that were dropped saw other
 // episodes, so they come last, by how long they lasted.
 func (t *Tally) entrants() (field []*entrant) {
-	names := t.Manifest.RankedArms()
+	names := t.Manifest.rankedArms()
 	for _, name := range names {
 		arm := t.arms[name]
 		m, ok := overall(shared(t.arms[names[0]], arm))

@@ -31,16 +31,15 @@ func (e *engine) tasksOf(p *phase, data *dataset.Set) (tasks []task) {
 	if p.arms[0].primary.Relative {
 		together = len(p.arms)
 	}
-	for some := range slices.Chunk(p.arms, together) {
-		episodes := data.Len()
-		if dropped := e.archive.Manifest.Arm(some[0].Name).Dropped; dropped != nil {
-			episodes = min(episodes, dropped.After)
-		}
-		for i := range episodes * p.repeats {
-			tasks = append(tasks, task{some, i / p.repeats, 1 + i%p.repeats})
+	for i := range data.Len() {
+		for repeat := 1; repeat <= p.repeats; repeat++ {
+			for some := range slices.Chunk(p.arms, together) {
+				if dropped := e.archive.Manifest.Arm(some[0].Name).Dropped; dropped == nil || i < dropped.After {
+					tasks = append(tasks, task{some, i, repeat})
+				}
+			}
 		}
 	}
-	slices.SortStableFunc(tasks, func(x, y task) int { return cmp.Or(x.index-y.index, x.repeat-y.repeat) })
 	return tasks
 }
 
@@ -74,7 +73,7 @@ func (e *engine) dispatch(ctx context.Context, p *phase, data *dataset.Set, todo
 	for turn, t := range todo {
 		if turn == 0 || t.index != todo[turn-1].index {
 			e.awaitRoom(ctx, p, &open, data.Len()-t.index)
-			if !p.chooses() && !e.awaitCalls(ctx, &open, todo[turn:], data) {
+			if !p.chooses() && !e.awaitCalls(ctx, &open, data.ID(t.index)) {
 				break
 			}
 		}

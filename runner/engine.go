@@ -196,7 +196,7 @@ func (a *arm) exempt(e dataset.Episode, t *results.Trial) (names []string) {
 
 // saveOutput saves an output that took long and that no cache holds.
 func (e *engine) saveOutput(record results.Trial) {
-	if e.archive.Manifest.Kind == results.Audit { // whose outputs the episodes hold
+	if e.job.plan.Questions.Findings { // an audit, whose outputs the episodes hold
 		return
 	}
 	if record.HasOutput() && (len(record.Calls) == 0 || record.Program != nil) && record.Millis >= score.Millis(100*time.Millisecond) {

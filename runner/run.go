@@ -88,27 +88,34 @@ func (j *job) announce(a *results.Archive) {
 		roles = append(roles, fmt.Sprintf("%s=%s", name, j.models[role]))
 	}
 	j.opts.Session.Notice(strings.TrimSpace(fmt.Sprintf("Run %s  %s", a.Manifest.ID, strings.Join(roles, " "))))
-	for _, warning := range j.flexWarnings(providers.NewPool(j.poolConfig())) {
-		j.opts.Session.Notice(warning)
+	pool := providers.NewPool(j.poolConfig())
+	for _, notice := range slices.Concat(j.flexWarnings(pool), j.costNotices(pool)) {
+		j.opts.Session.Notice(notice)
 	}
-	if j.resumed != nil || j.plan.compares() <= 2 && j.searchPhase() == nil {
-		return
+}
+
+// costNotices say what a new run of many arms, or a search, is likely to take.
+func (j *job) costNotices(pool *providers.Pool) []string {
+	search := j.plan.search
+	switch {
+	case j.resumed != nil || search == nil && j.plan.compares() <= 2:
+		return nil
+	case search != nil && j.opts.MaxCost > 0: // how far a cap goes shows only once calls are made
+		return []string{fmt.Sprintf("A search on %d tuning episodes, and a verdict on up to %d held-out ones, for at most %s.", search.Tuning, search.HeldOut, words.USD(j.opts.MaxCost))}
 	}
-	est, _, err := j.estimate(providers.NewPool(j.poolConfig()), forecastSample)
+	est, _, err := j.estimate(pool, forecastSample)
 	if err != nil {
-		return // the run will meet the same fault
+		return nil // the run will meet the same fault
 	}
-	what := fmt.Sprintf("%d arms on up to %s", j.plan.compares(), words.Plural(est.Episodes, "episode", "episodes"))
-	if s := est.Search; s != nil && j.opts.MaxCost > 0 { // how far a cap goes shows only once calls are made
-		j.opts.Session.Notice(fmt.Sprintf("A search on %d tuning episodes, and a verdict on up to %d held-out ones, for at most %s.", s.Tuning, j.plan.search.HeldOut, words.USD(j.opts.MaxCost)))
-		return
-	} else if s != nil {
-		what = fmt.Sprintf("Up to %d proposals on %d tuning episodes, and a verdict on %d held-out ones", s.Proposals, s.Tuning, est.Episodes)
+	cost := fmt.Sprintf("about %s, %s", words.Plural(est.Usage.Calls, "call", "calls"), est.Price())
+	if search == nil {
+		return []string{fmt.Sprintf("%d arms on up to %s: %s.", j.plan.compares(), words.Plural(est.Episodes, "episode", "episodes"), cost)}
 	}
-	j.opts.Session.Notice(fmt.Sprintf("%s: about %s, %s.", what, words.Plural(est.Usage.Calls, "call", "calls"), est.Price()))
-	if s := est.Search; s != nil && j.opts.MaxCalls == 0 && s.MaxCalls > 0 {
-		j.opts.Session.Notice(fmt.Sprintf("It stops at %d calls; --max-calls or --max-cost sets another limit.", s.MaxCalls))
+	notices := []string{fmt.Sprintf("Up to %d proposals on %d tuning episodes, and a verdict on %d held-out ones: %s.", est.Search.Proposals, search.Tuning, est.Episodes, cost)}
+	if j.opts.MaxCalls == 0 {
+		notices = append(notices, fmt.Sprintf("It stops at %d calls; --max-calls or --max-cost sets another limit.", est.Search.MaxCalls))
 	}
+	return notices
 }
 
 // Rehearse checks and plans a run as [Run] does offline, takes each episode

@@ -56,7 +56,9 @@ func (e *engine) runSearch(ctx context.Context, p *phase, episodes *dataset.Set)
 	if !record.Changed() {
 		return heldOut.Pick(nil)
 	}
-	record.Uses = cmp.Or(record.Uses, 1+e.job.holdoutUses(&e.archive.Manifest))
+	if record.Uses == 0 {
+		record.Uses = 1 + e.job.holdoutUses(&e.archive.Manifest)
+	}
 	return inputs.Slice(heldOut, 0, record.Pairs)
 }
 
@@ -140,9 +142,9 @@ func (e *engine) saveImproved(r *results.Report) error {
 
 // awaitCalls holds back an episode until the limit on calls has room for it beside those that
 // are open, were the judge to be asked twice each time. It reports false if there never will be.
-func (e *engine) awaitCalls(ctx context.Context, open *openEpisodes, todo []task, data *dataset.Set) bool {
+func (e *engine) awaitCalls(ctx context.Context, open *openEpisodes, episode string) bool {
 	// An episode that an earlier attempt began had its room then.
-	for e.maxCalls > 0 && ctx.Err() == nil && !e.begun(data.ID(todo[0].index)) {
+	for e.maxCalls > 0 && ctx.Err() == nil && !e.begun(episode) {
 		begun := open.count()
 		if e.callsMade()+1.5*float64(begun+1)*e.pairCalls <= e.maxCalls {
 			break

@@ -170,7 +170,7 @@ func newEntry(a *results.Archive, id, dimension string) (*Entry, error) {
 	if main, ok := m.MainContrast(); ok && len(heads(m)) > 2 && !m.Questions.Findings {
 		// Older excerpts do not say whose delta they hold, and it is then the first candidate's.
 		e.candidate = cmp.Or(cmp.Or(r.Comparison, &results.Comparison{}).Contrast.B, main.B)
-		e.Pick = pickOf(a)
+		e.Pick = r.Pick
 	}
 	for _, arm := range r.Arms {
 		if arm.Phase != "" {
@@ -187,15 +187,6 @@ func newEntry(a *results.Archive, id, dimension string) (*Entry, error) {
 		e.Arms = append(e.Arms, listed)
 	}
 	return e, nil
-}
-
-// pickOf is empty for a run that has not ended, or has no ranking.
-func pickOf(a *results.Archive) string {
-	var summary struct {
-		Pick string `json:"pick"`
-	}
-	_ = results.ReadJSON(a.Path(results.SummaryFile), &summary)
-	return summary.Pick
 }
 
 func newEntryArm(summary results.ArmSummary, declared *results.Arm, dimension string) entryArm {

@@ -6,9 +6,7 @@
 package page
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
@@ -21,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/exp/exp/results"
+	"github.com/exp/exp/results/internal/doc"
 	"github.com/exp/exp/results/report"
 	"github.com/exp/exp/results/words"
 )
@@ -61,7 +60,7 @@ var loadAssets = sync.OnceValue(func() *assets {
 	return &assets{
 		templates: template.Must(template.ParseFS(files, "templates/*.html")),
 		Style:     template.CSS(style), Script: template.JS(script),
-		Policy: "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hash(style) + "; script-src " + hash(script),
+		Policy: "default-src 'none'; base-uri 'none'; img-src data:; style-src " + doc.PolicyHash(style) + "; script-src " + doc.PolicyHash(script),
 	}
 })
 
@@ -74,11 +73,6 @@ func join(pattern string) string {
 	}
 	// A browser hashes after it has made line ends uniform, and a checkout may have changed them.
 	return strings.ReplaceAll(all.String(), "\r\n", "\n")
-}
-
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
 // Write prints the page.

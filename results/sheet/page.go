@@ -2,14 +2,14 @@ package sheet
 
 import (
 	"bytes"
-	"crypto/sha256"
 	_ "embed" // for the page
-	"encoding/base64"
 	"encoding/json"
 	"html/template"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/exp/exp/results/internal/doc"
 )
 
 var (
@@ -42,7 +42,7 @@ func (s Sheet) WritePage(w io.Writer, name string) error {
 		Script template.JS
 	}{
 		data{s, name, []string{KeyColumn, PersonColumn, CommentColumn}},
-		"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(css) + "; script-src " + hash(js),
+		"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + doc.PolicyHash(css) + "; script-src " + doc.PolicyHash(js),
 		template.CSS(css), template.JS(js),
 	})
 }
@@ -57,9 +57,4 @@ func indented(blocks []Block) []Block {
 		}
 	}
 	return shown
-}
-
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }

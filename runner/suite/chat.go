@@ -11,6 +11,7 @@ import (
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
+	"github.com/exp/exp/runner/internal/pyliteral"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
@@ -18,7 +19,7 @@ import (
 // askInput is the treatment of a model that has no prompt of its own.
 func askInput(ctx context.Context, t *runner.Trial) (string, error) {
 	// As in {"question": "..."}, which Langfuse and Braintrust often hold.
-	if r := parseRecord(structured(score.Value(t.Episode.Raw("input"))).Raw); len(r) == 1 && chat.Of(t.Episode) == nil {
+	if r := parseRecord(pyliteral.Parse(score.Value(t.Episode.Raw("input"))).Raw); len(r) == 1 && chat.Of(t.Episode) == nil {
 		if text := gjson.Parse(string(r.get(inputKeys...))).Str; text != "" {
 			return t.Send(ctx, golden.Step, []providers.Message{{Role: "user", Content: text}})
 		}

@@ -16,15 +16,6 @@ import (
 
 var inputKeys = slices.Concat(fieldname.Input, fieldname.CaseInput)
 
-// structured looks inside text that holds a list or an object, as a table's cell does.
-func structured(v score.Value) gjson.Result {
-	parsed := gjson.Parse(string(v))
-	if text, ok := pyliteral.JSON(parsed.Str); ok {
-		return gjson.Parse(text)
-	}
-	return parsed
-}
-
 // fieldNames says which fields of a dataset hold a case's parts, where their names do not.
 type fieldNames struct {
 	Input     string `yaml:"input"`
@@ -119,7 +110,7 @@ func namesGold(m member) bool {
 func alternatives(v score.Value, inCells bool) score.Value {
 	list := gjson.Parse(string(v))
 	if inCells {
-		list = structured(v)
+		list = pyliteral.Parse(v)
 	}
 	items := list.Array()
 	// A list of anything but texts, such as [1, 2], is itself the answer.
@@ -141,7 +132,7 @@ func (r record) contexts() []golden.Field {
 	var fields []golden.Field
 	if v := r.get(fieldname.CaseRetrieved...); v != "" && r.get("retrieved_contexts") == "" {
 		// DeepEval joins them with a bar in a CSV file.
-		if text := structured(v); text.Type == gjson.String {
+		if text := pyliteral.Parse(v); text.Type == gjson.String {
 			v = score.List(strings.Split(text.Str, "|")...)
 		}
 		fields = append(fields, golden.Field{Name: "retrieved_contexts", Value: v})

@@ -20,6 +20,7 @@ import (
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/internal/fieldname"
+	"github.com/exp/exp/runner/internal/pyliteral"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
@@ -132,7 +133,7 @@ func (r record) get(keys ...string) score.Value {
 // LangSmith's CSV spreads it over columns with a prefix.
 func (r record) nested(key, prefix string) record {
 	if v := r.get(key); v != "" {
-		return parseRecord(structured(v).Raw)
+		return parseRecord(pyliteral.Parse(v).Raw)
 	}
 	var inner record
 	for _, m := range r {
@@ -175,13 +176,13 @@ func (r record) written(e dataset.Episode, problems *golden.Problems) *writtenCa
 	switch turns := r.get(chat.TurnsField); {
 	case chat.Parse(string(turns)) != nil: // as DeepEval holds a conversation
 		c.Input = cmp.Or(c.Input, turns)
-	case chat.TurnsOf(string(turns)) != nil || structured(turns).Get("#.user|0").Exists():
-		if err := textfile.YAML(chat.TurnsField, []byte(textfile.Unescape(structured(turns).Raw)), &c.Turns); err != nil {
+	case chat.TurnsOf(string(turns)) != nil || pyliteral.Parse(turns).Get("#.user|0").Exists():
+		if err := textfile.YAML(chat.TurnsField, []byte(textfile.Unescape(pyliteral.Parse(turns).Raw)), &c.Turns); err != nil {
 			problems.Add(e.Source, "%s", strings.ReplaceAll(err.Error(), "line 1: ", ""))
 		}
 	}
 	c.ExpectedTools, c.MaxSteps = r.get(checks.ExpectedTools), r.get(checks.MaxSteps)
-	if slices.ContainsFunc(r, func(m member) bool { return m.key == checks.ExpectedTools && structured(m.Value).Raw == "[]" }) {
+	if slices.ContainsFunc(r, func(m member) bool { return m.key == checks.ExpectedTools && pyliteral.Parse(m.Value).Raw == "[]" }) {
 		c.ExpectedTools = "[]"
 	}
 	flag := func(key string) bool {
@@ -235,7 +236,7 @@ func listCell(v score.Value, strict bool) (score.Value, error) {
 		}
 		return v, nil
 	}
-	if list := structured(v); list.IsArray() {
+	if list := pyliteral.Parse(v); list.IsArray() {
 		return score.Value(list.Raw), nil
 	}
 	text := strings.TrimSpace(cell.Str)

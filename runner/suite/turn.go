@@ -10,6 +10,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/internal/pyliteral"
 	"github.com/exp/exp/runner/internal/textfile"
 	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
@@ -60,7 +61,7 @@ func (c *writtenCase) addTurns(out *golden.Case, problems *golden.Problems) {
 	out.Key += string(score.List(texts...))
 	out.Add(chat.InputField, score.Text(texts[0]))
 	out.Add(chat.TurnsField, score.List(texts...))
-	if !blank(c.Input) && chat.Parse(string(c.Input)) == nil && structured(c.Input).Str != texts[0] {
+	if !blank(c.Input) && chat.Parse(string(c.Input)) == nil && pyliteral.Parse(c.Input).Str != texts[0] {
 		problems.Add(out.Source, "beside turns, the input is a list of the messages before them; make this text the first turn")
 	}
 }
@@ -79,7 +80,7 @@ func (c *writtenCase) allExpectedTools() score.Value {
 	var items []string
 	for _, list := range lists {
 		list, _ = listCell(list, false) // its own check reports the error
-		for _, item := range structured(list).Array() {
+		for _, item := range pyliteral.Parse(list).Array() {
 			items = append(items, item.Raw)
 		}
 	}

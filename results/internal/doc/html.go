@@ -1,6 +1,8 @@
 package doc
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"html"
 	"html/template"
@@ -130,4 +132,10 @@ func Ticks(low, high, step float64) []float64 {
 		values[i] = results.Round(low + (high-low)*float64(i)/float64(parts))
 	}
 	return values
+}
+
+// PolicyHash is how a content security policy allows an inline style or script.
+func PolicyHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }

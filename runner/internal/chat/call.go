@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exp/exp/results/transcript"
+	"github.com/exp/exp/runner/internal/pyliteral"
 	"github.com/exp/exp/runner/internal/textfile"
 )
 
@@ -24,7 +25,7 @@ func callsOf(m gjson.Result) (calls []gjson.Result, unread string) {
 	for _, object := range []gjson.Result{m, m.Get("additional_kwargs")} {
 		for key, member := range object.ForEach {
 			name := strings.ToLower(strings.ReplaceAll(key.Str, "_", ""))
-			switch items := structured(member.Raw); {
+			switch items := pyliteral.Parse(member.Raw); {
 			case items.Type != gjson.JSON || len(items.Array()) == 0:
 			case name == "toolcalls" || name == "functioncall":
 				return items.Array(), ""
@@ -76,7 +77,7 @@ func ReadCall(call gjson.Result) (name string, arguments gjson.Result) {
 	if strings.HasPrefix(arguments.Str, `"`) && gjson.Valid(arguments.Str) { // some files encode them twice
 		arguments = gjson.Parse(arguments.Str)
 	}
-	return First(call, "name", "tool", "toolName").Str, structured(arguments.Raw)
+	return First(call, "name", "tool", "toolName").Str, pyliteral.Parse(arguments.Raw)
 }
 
 // encodeCalls writes the calls of the nth item in OpenAI's form.

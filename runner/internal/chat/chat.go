@@ -16,6 +16,7 @@ import (
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/fieldname"
+	"github.com/exp/exp/runner/internal/pyliteral"
 )
 
 // The fields that a program or a prompt is given on each turn, and the one that holds live turns.
@@ -92,7 +93,7 @@ func FieldOf(data *dataset.Set) string {
 
 // TurnsOf reads a list of texts, or of objects with one under "user". It returns nil for any other JSON.
 func TurnsOf(raw string) (turns []string) {
-	items := structured(raw)
+	items := pyliteral.Parse(raw)
 	for _, item := range items.Array() {
 		if item.IsObject() {
 			item = item.Get("user")
@@ -120,7 +121,7 @@ func vetLength(e dataset.Episode) error {
 		if len(raw) < 2*maxTurns || !slices.Contains(fields, name) {
 			continue
 		}
-		list := structured(raw)
+		list := pyliteral.Parse(raw)
 		if list.IsObject() {
 			list = list.Get(MessagesField)
 		}
@@ -146,7 +147,7 @@ func VetChecks(data *dataset.Set) (keys []string, err error) {
 		if err := vetLength(e); err != nil {
 			return nil, err
 		}
-		for i, turn := range structured(string(e.Raw(TurnsField))).Array() {
+		for i, turn := range pyliteral.Parse(string(e.Raw(TurnsField))).Array() {
 			for _, key := range CheckKeys {
 				if turn.Get(key).Type != gjson.Null && Of(e) != nil {
 					return nil, fmt.Errorf("%s: turn %d has %s, which only exp test applies; run that with two targets, or take it out", cmp.Or(e.Source, e.ID), i+1, key)
@@ -259,7 +260,7 @@ func (c *Conversation) upTo(n int) dataset.Episode {
 			items = append(items, item.Raw)
 		}
 		cut := list(items)
-		if around, err := dataset.Parse([]byte(structured(raw).Raw)); err == nil {
+		if around, err := dataset.Parse([]byte(pyliteral.Parse(raw).Raw)); err == nil {
 			cut = around.With(MessagesField, cut).JSON()
 		}
 		e = e.With(name, cut)
@@ -278,7 +279,7 @@ func (c *Conversation) asking(e dataset.Episode, soFar []results.Message) datase
 	}
 	messages := encode(plain)
 	// A history that is in OpenAI's form already may hold more than is read here, such as images.
-	if written := structured(string(e.Raw(c.Field))); c.Turns == nil && written.IsArray() && isOpenAI(written.Array(), soFar) {
+	if written := pyliteral.Parse(string(e.Raw(c.Field))); c.Turns == nil && written.IsArray() && isOpenAI(written.Array(), soFar) {
 		messages = json.RawMessage(written.Raw)
 	}
 	e = e.With(MessagesField, messages)

@@ -42,18 +42,9 @@ type Chat struct {
 	foreign bool
 }
 
-// structured looks inside text that holds a list or an object, as a table's cell does.
-func structured(raw string) gjson.Result {
-	parsed := gjson.Parse(raw)
-	if text, ok := pyliteral.JSON(parsed.Str); ok {
-		return gjson.Parse(text)
-	}
-	return parsed
-}
-
 // Parse reads a list of messages, or an object around one. It returns nil for any other JSON.
 func Parse(raw string) *Chat {
-	list := structured(raw)
+	list := pyliteral.Parse(raw)
 	c := &Chat{}
 	if list.IsObject() {
 		if len(list.Map()) > 1 {
@@ -145,7 +136,7 @@ func read(item gjson.Result, n int) (messages []results.Message, err error) {
 	calls, unread := callsOf(m)
 	switch {
 	case role == "function_call" || role == "tool_call":
-		calls, content, name = structured(cmp.Or(content.Raw, m.Raw)).Array(), gjson.Result{}, ""
+		calls, content, name = pyliteral.Parse(cmp.Or(content.Raw, m.Raw)).Array(), gjson.Result{}, ""
 	case strings.HasSuffix(role, "_call") && roles[role] != "": // a tool that OpenAI ran
 		calls, content, name = m.Array(), gjson.Result{}, ""
 	case roles[role] == transcript.Tool:
@@ -211,15 +202,13 @@ func list(items []string) json.RawMessage {
 // encode writes texts and messages, which always can be.
 func encode[T string | []results.Message](v T) json.RawMessage {
 	var b strings.Builder
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	_ = e.Encode(v)
+	_ = results.NewEncoder(&b).Encode(v)
 	return json.RawMessage(strings.TrimSpace(b.String()))
 }
 
 // Tools reads a list of tools, and writes it in OpenAI's form. A tool may be a bare function, or in Anthropic's form.
 func Tools(raw string) (json.RawMessage, error) {
-	tools := structured(raw)
+	tools := pyliteral.Parse(raw)
 	if tools.Get("tools").IsArray() {
 		tools = tools.Get("tools")
 	}

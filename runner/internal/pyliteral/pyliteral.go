@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // The tokens, by group: a string, a number, what numpy wraps a value in, and any other.
@@ -19,6 +20,15 @@ var token = sync.OnceValue(func() *regexp.Regexp {
 })
 
 var words = map[string]string{"None": "null", "nan": "null", "True": "true", "False": "false"}
+
+// Parse reads a JSON value, and looks inside a text that holds a list or an object, as a table's cell does.
+func Parse[T ~string](raw T) gjson.Result {
+	parsed := gjson.Parse(string(raw))
+	if text, ok := JSON(parsed.Str); ok {
+		return gjson.Parse(text)
+	}
+	return parsed
+}
 
 // JSON returns a list or dict as JSON. Text that is JSON already stays as it is.
 func JSON(text string) (string, bool) {
