@@ -226,71 +226,6 @@ func (l *local) runTreatment(ctx context.Context, client providers.Client, a *ar
 	return nil
 }
 
-// reserve holds, for each turn, twice the dearest so far of a program that reports its cost.
-func (l *local) reserve(ctx context.Context, a *arm, turns float64) (*providers.Spending, error) {
-	dearest := a.dearest.Load()
-	if dearest == nil {
-		return nil, nil
-	}
-	reserved, err := l.pool.Budget().Reserve(ctx, l.job.opts.Session.Stop, func(float64) providers.Claim {
-		return providers.Claim{Want: 2 * turns * *dearest, Least: turns * *dearest, Likely: turns * *dearest}
-	})
-	return &reserved, err
-}
-
-// affords ends a conversation that nothing could be reserved for, if one more turn like the last would pass the cap.
-func (l *local) affords(ctx context.Context, reserved *providers.Spending, used []program.Usage) error {
-	calls, cost := l.programCalls(used)
-	if reserved != nil || cost == 0 {
-		return nil
-	}
-	need := cost + *cmp.Or(calls[len(calls)-1].Cost, new(0.0))
-	held, err := l.pool.Budget().Reserve(ctx, l.job.opts.Session.Stop, func(float64) providers.Claim {
-		return providers.Claim{Want: need, Least: need, Likely: need}
-	})
-	if err == nil {
-		l.pool.Budget().Settle(held, providers.Spending{})
-	}
-	return err
-}
-
-// programCalls makes calls of what a program says that it spent, and adds up their cost.
-func (l *local) programCalls(usages []program.Usage) (calls []results.Call, cost float64) {
-	for _, usage := range usages {
-		tokens := providers.Tokens{Input: usage.InputTokens, Output: usage.OutputTokens}
-		call := results.Call{Role: results.ProgramRole, Model: usage.Model, Tokens: results.Tokens(tokens), Cost: usage.Cost}
-		if listed, known := l.pool.CostByName(usage.Model, tokens); call.Cost == nil && known && usage.InputTokens > 0 {
-			call.Cost = &listed
-		}
-		calls = append(calls, call)
-		cost += *cmp.Or(call.Cost, new(0.0))
-	}
-	return calls, cost
-}
-
-// settle records what a program says that it spent, and counts it against the budget.
-func (l *local) settle(a *arm, reserved *providers.Spending, usages []program.Usage, record *results.Trial, turns float64) {
-	calls, cost := l.programCalls(usages)
-	for _, call := range calls {
-		call.Millis = record.Millis / float64(len(calls))
-		record.Calls = append(record.Calls, call)
-	}
-	if dearest := a.dearest.Load(); cost > 0 && (dearest == nil || cost/turns > *dearest) {
-		a.dearest.Store(new(cost / turns))
-	}
-	if reserved != nil {
-		l.pool.Budget().Settle(*reserved, providers.Spending{Billed: cost, Bound: cost})
-	} else if cost > 0 {
-		l.pool.Budget().Add(cost)
-	}
-}
-
-// awaitFirsts waits for the first trials that are under way. Nothing is reserved for them, so others could take their room.
-func (j *job) awaitFirsts() {
-	j.firsts.Lock()
-	defer j.firsts.Unlock()
-}
-
 // halted keeps treatments that make no model call from starting after a stop.
 func (j *job) halted(ctx context.Context) error {
 	select {
@@ -331,78 +266,11 @@ func recovering(ctx context.Context, treat Treatment, t *Trial) (string, error) 
 	return "", context.Cause(ctx)
 }
 
-// score applies the arm's scorers to the trial's output. An error is an interruption.
-func (l *local) score(ctx context.Context, client providers.Client, a *arm, e dataset.Episode, record *results.Trial) error {
-	scorers := a.scorers
-	if a.primary.Relative { // which needs the other arm's output too
-		scorers = scorers[1:]
-	}
-	record.Scorings = make([]results.Scoring, len(scorers))
-	interruptions := make([]error, len(scorers))
-	input := score.Input{
-		Episode: e, Output: record.Output, Transcript: record.Transcript,
-		Cost: results.UsageOf(record.Calls).Cost, Latency: time.Duration(record.Millis * float64(time.Millisecond)),
-	}
-	if record.Program != nil && len(record.Calls) == 0 {
-		input.Cost = nil
-	}
-	var wg sync.WaitGroup
-	for i, s := range scorers {
-		apply := func() {
-			in := input
-			in.Models = l.caller(client, e, record.Key, s.Name)
-			record.Scorings[i] = s.Apply(ctx, in)
-			record.Scorings[i].Error = l.scrub(record.Scorings[i].Error)
-			interruptions[i] = in.Models.Interrupted()
-		}
-		if len(s.Roles) > 0 && i < len(scorers)-1 {
-			wg.Go(apply)
-		} else {
-			apply()
-		}
-	}
-	wg.Wait()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return errors.Join(interruptions...)
-}
-
 // caller draws afresh for each kind of run, episode, arm and repeat. That is
 // what keeps the cache from handing a selecting score back as a baseline.
 func (l *local) caller(client providers.Client, e dataset.Episode, k results.Key, scorer string) *score.Caller {
 	kind, episode := cmp.Or(l.job.plan.Kind, l.job.opts.Kind), cmp.Or(e.Key, k.Episode)
 	return &score.Caller{Client: client, Models: l.job.models, Draw: fmt.Sprintf("%s/%q/%q/%d/%q", kind, episode, cmp.Or(l.job.arm(k.Arm).link.draws, k.Arm), k.Repeat, scorer)}
-}
-
-// scorePair applies the pairwise judge to the second of two trials, and gives
-// the first the mirror image. An error is an interruption.
-func (l *local) scorePair(ctx context.Context, client providers.Client, e dataset.Episode, first, second *results.Trial) error {
-	judge := l.job.arm(second.Arm).primary
-	if !first.HasOutput() || !second.HasOutput() {
-		// The win by default counts only where failures do: see results.Delta.WithFailures.
-		for _, t := range []*results.Trial{first, second} {
-			if t.HasOutput() {
-				t.Scorings = slices.Insert(t.Scorings, 0, winByDefault(judge))
-			}
-		}
-		return nil
-	}
-	in := score.Input{Episode: e, Output: second.Output, Rival: first.Output, Models: l.caller(client, e, second.Key, judge.Name)}
-	in.Transcript, in.RivalTranscript = second.Transcript, first.Transcript
-	scoring := judge.Apply(ctx, in)
-	scoring.Error = l.scrub(scoring.Error)
-	first.Scorings = slices.Insert(first.Scorings, 0, scoring.Mirror())
-	second.Scorings = slices.Insert(second.Scorings, 0, scoring)
-	return errors.Join(in.Models.Interrupted(), context.Cause(ctx))
-}
-
-func winByDefault(s score.Bound) results.Scoring {
-	scoring := results.Scoring{Scorer: s.Name, Fingerprint: s.Fingerprint}
-	for _, d := range s.Dimensions {
-		scoring.Scores = append(scoring.Scores, results.Score{Dimension: d.Name, Value: d.Max, Reason: "The other arm gave no output."})
-	}
-	return scoring
 }
 
 // scrub makes an error's message fit for the archive and the screen.
