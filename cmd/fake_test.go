@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -37,6 +38,7 @@ import (
 //	tokens=N    a reply takes that many tokens, in place of 100
 //	latency=D   each reply takes that long
 //	propose=H   the improver's proposals are padding, broken, lossy, a copy, wrapped or jinja, in place of a level better
+//	draws=prompt  chance goes by each request's text, and so not by the order that they come in
 //	seed=S      seeds all of the above
 type fakeModels struct {
 	server *providertest.Server
@@ -97,6 +99,9 @@ func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) { f.serve
 func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.settings["draws"] == "prompt" {
+		f.rng = rand.New(rand.NewPCG(uint64(f.number("seed")), uint64(crc32.ChecksumIEEE([]byte(req.Prompt)))))
+	}
 	reply := providertest.Reply{
 		Text:  f.reply(req.Prompt, gjson.Get(req.Schema, "properties")),
 		Usage: providertest.Usage{Input: 1000, Output: 100},
