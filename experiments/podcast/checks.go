@@ -89,7 +89,7 @@ func typeTokenRatio(in score.Input) (float64, bool) {
 	const window = 50
 	var all []string
 	for _, t := range scriptOf(in).turns() {
-		all = append(all, tokens(t.speech())...)
+		all = append(all, t.words...)
 	}
 	inWindow, types := map[string]int{}, 0
 	for i, token := range all {
@@ -110,7 +110,7 @@ func typeTokenRatio(in score.Input) (float64, bool) {
 func audioTagDensity(in score.Input) (float64, bool) {
 	var tags, words float64
 	for _, t := range scriptOf(in).turns() {
-		tags += float64(t.audioTags())
+		tags += float64(t.audioTags)
 		words += t.length()
 	}
 	return 100 * share(tags, words), words > 0

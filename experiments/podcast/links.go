@@ -26,6 +26,8 @@ var (
 
 func isOpaque(url string) bool { return strings.Contains(url, redirectPath) }
 
+func hasLink(text string) bool { return strings.Contains(text, "://") && link().MatchString(text) }
+
 func withoutLinks(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
@@ -109,7 +111,7 @@ func flatten(v gjson.Result, depth int) string {
 		}
 		parts = append(parts, text)
 	}
-	if resolved != "" && !link().MatchString(strings.Join(parts, " ")) {
+	if resolved != "" && !hasLink(strings.Join(parts, " ")) {
 		parts = append(parts, "(source: "+resolved+")")
 	}
 	return strings.Join(parts, " ")

@@ -12,11 +12,6 @@ import (
 // A script is a list of segments. It is one segment if the text marks none.
 type script [][]turn
 
-type turn struct {
-	speaker string
-	text    string // as written, with its audio tags
-}
-
 func (s script) turns() []turn { return slices.Concat(s...) }
 
 func (s script) String() string {
@@ -53,7 +48,7 @@ func jsonSegments(v gjson.Result, depth int) script {
 	for _, item := range listIn(v, parts...).Array() {
 		speaker, text := member(item, "speaker", "host", "role", "name"), member(item, "text", "line", "content")
 		if speaker.Exists() && text.Exists() && !member(item, parts...).Exists() {
-			loose = append(loose, turn{speaker.String(), text.String()})
+			loose = append(loose, newTurn(speaker.String(), text.String()))
 			continue
 		}
 		if inner := member(item, append(parts, "text", "content")...); inner.Exists() {
@@ -83,7 +78,7 @@ func taggedTurns(text string) []turn {
 			speaker = tags[i+1][2]
 		}
 		if hasWords(said) {
-			turns = append(turns, turn{speaker, strings.Join(strings.Fields(said), " ")})
+			turns = append(turns, newTurn(speaker, strings.Join(strings.Fields(said), " ")))
 		}
 	}
 	return turns
@@ -91,7 +86,7 @@ func taggedTurns(text string) []turn {
 
 var (
 	label = pattern(`^\s*(?:[-*>]\s+)?[*_\[]*(\pL[\pL\pM\pN.'’・-]{0,19}(?: [\pL\pM\pN.'’-]{1,20}){0,2})[*_\]]*` +
-		`\s*([(\[（][^:：]{1,30}[)\]）])?[*_]*[\s\pZ]*[:：](?:\*\*|__)?(.*)`)
+		`\s*([(\[（][^:：]{1,30}[)\]）])?[*_]*[\s\pZ]*[:：](?:\*\*|__)?`)
 	divider = pattern(`^\s*(?:#|[-*_=]{3,}\s*$)`)
 )
 
@@ -107,7 +102,7 @@ func labelledSegments(text string) script {
 	for i, line := range lines {
 		switch m := labels[i]; {
 		case m != nil:
-			turns, said, open = append(turns, turn{speaker: m[1]}), append(said, []string{m[2], m[3]}), true
+			turns, said, open = append(turns, turn{speaker: m[1]}), append(said, []string{m[2], line[len(m[0]):]}), true
 		case divider().MatchString(line):
 			dividers, open = append(dividers, len(turns)), false
 		case strings.TrimSpace(line) == "":
@@ -117,7 +112,7 @@ func labelledSegments(text string) script {
 		}
 	}
 	for i := range turns {
-		turns[i].text = strings.Join(strings.Fields(strings.Join(said[i], " ")), " ")
+		turns[i] = newTurn(turns[i].speaker, strings.Join(strings.Fields(strings.Join(said[i], " ")), " "))
 	}
 	if s := cut(turns, dividers); len(s) > 1 {
 		return s
@@ -133,7 +128,7 @@ func labelledSegments(text string) script {
 func speakerLabels(lines []string) [][]string {
 	labels, uses := make([][]string, len(lines)), map[string]int{}
 	for i, line := range lines {
-		if m := label().FindStringSubmatch(line); m != nil && !strings.HasPrefix(m[3], "//") {
+		if m := label().FindStringSubmatch(line); m != nil && !strings.HasPrefix(line[len(m[0]):], "//") {
 			labels[i] = m
 			uses[fold(m[1])]++
 		}
@@ -161,38 +156,6 @@ func cut(turns []turn, at []int) script {
 	return s
 }
 
-// Square brackets always hold a direction. Other brackets also hold speech or
-// markup, so there it takes a known cue.
-const cue = `(?:laugh|chuckl|giggl|sigh|pause|break\b|gasp|whisper|cough|clears throat|risa|ríe|suspir|pausa|rire|rit\b|soupir|` +
-	`cười|thở dài|[苦大微轻]?笑|ため息|叹|停顿|웃|한숨)`
-
-var (
-	audioTag = pattern(`(?i)\[\pL[^\[\]]{0,40}\]|【\pL[^【】]{0,20}】|[(（<*]` + cue + `[^()（）<>*]{0,20}[)）>*]`)
-	markup   = pattern(`</?[a-zA-Z][^<>]*>`)
-	linkText = pattern(`\[([^\[\]]*)\]\(https?://[^)]*\)`)
-)
-
-// isPlain spares most turns the patterns above.
-func (t turn) isPlain() bool { return !strings.ContainsAny(t.text, "[【(（<*") }
-
-func (t turn) audioTags() int {
-	if t.isPlain() {
-		return 0
-	}
-	return len(audioTag().FindAllString(linkText().ReplaceAllString(t.text, "$1"), -1))
-}
-
-// speech is what a voice would say.
-func (t turn) speech() string {
-	if t.isPlain() {
-		return strings.TrimSpace(t.text)
-	}
-	text := audioTag().ReplaceAllString(linkText().ReplaceAllString(t.text, "$1"), " ")
-	return strings.TrimSpace(markup().ReplaceAllString(text, " "))
-}
-
-func (t turn) length() float64 { return length(t.speech()) }
-
 // speakers lists the words that each speaker says, most first.
 func (s script) speakers() []float64 {
 	words := map[string]float64{}
@@ -206,7 +169,7 @@ func (s script) speakers() []float64 {
 func opener(segment []turn) string {
 	var words []string
 	var size float64
-	for _, token := range tokens(segment[0].speech()) {
+	for _, token := range segment[0].words {
 		words = append(words, token)
 		if size += max(weight(token), 0.5); size >= 3 {
 			break

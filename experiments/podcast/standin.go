@@ -29,7 +29,7 @@ func (standIn) Call(ctx context.Context, req providers.Request) (providers.Reply
 			"the offline stand-ins cannot answer that: they judge by rubric and edit text; name a real model with --model %s=PROVIDER:MODEL",
 			req.Model.Name)}
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", req.Model.Name, chat))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s", req.Model.Name, chat))
 	call := providers.Call{Served: "offline-rules", Request: fmt.Sprintf("%x", sum[:6]), Cost: new(0.0)}
 	if text == "" {
 		call.Rejected = "the prompt holds no text to work on"

@@ -24,7 +24,7 @@ func writeDialogue(outline, hosts string, about background) string {
 		}
 		var turns []turn
 		for _, line := range where(each(lines, withoutLinks), hasWords) {
-			turns = append(turns, turn{names[spoken%2], line})
+			turns = append(turns, newTurn(names[spoken%2], line))
 			spoken++
 		}
 		segments = append(segments, script{turns}.String())
@@ -40,7 +40,7 @@ func writeDialogue(outline, hosts string, about background) string {
 func writeDraft(dialogue, topic string) string {
 	s := parseScript(dialogue)
 	if len(s) > 0 && topic != "" {
-		s = slices.Insert(s, 0, []turn{{s[0][0].speaker, topic}})
+		s = slices.Insert(s, 0, []turn{newTurn(s[0][0].speaker, topic)})
 	}
 	return s.String()
 }

@@ -22,7 +22,7 @@ func editScript(text string, policy func(script) script) string {
 func cutRepetition(s script) script {
 	s, _ = s.withoutFiller()
 	for _, i := range s.sameOpeners() {
-		s[i][0].text = withoutFirstClause(s[i][0].text)
+		s[i][0] = newTurn(s[i][0].speaker, withoutFirstClause(s[i][0].text))
 	}
 	isRepeat := repeatTest()
 	return s.edit(func(said []string) []string { return slices.DeleteFunc(slices.Clone(said), isRepeat) })
@@ -51,7 +51,7 @@ func (s script) edit(keep func(sentences []string) []string) script {
 		for _, t := range segment {
 			said := sentences(t.text)
 			if kept := keep(said); len(kept) < len(said) {
-				t.text = strings.ReplaceAll(strings.Join(kept, " "), "。 ", "。")
+				t = newTurn(t.speaker, strings.ReplaceAll(strings.Join(kept, " "), "。 ", "。"))
 			}
 			if t.text != "" {
 				turns = append(turns, t)

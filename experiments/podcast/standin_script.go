@@ -18,10 +18,12 @@ var (
 	glue = pattern(`^(?:so|very|that's|it's|that|it|is|oh|es|muy|qué|eso|c'est|ça|très|tout|à|fait|rồi|vậy|quá|là|rất|太|了|很|啊)$`)
 )
 
+const longestFiller = 12 // words
+
 // isFiller reports whether a short text is at least half assent and wonder.
 func isFiller(text string) bool {
 	whole := length(text)
-	if whole == 0 || whole > 12 || len(figures(text)) > 0 {
+	if whole == 0 || whole > longestFiller || len(figures(text)) > 0 {
 		return false
 	}
 	var content, glued float64
@@ -35,15 +37,13 @@ func isFiller(text string) bool {
 	return content+glued < whole && content <= min(2, whole/2)
 }
 
-func (t turn) asks() bool { return strings.ContainsAny(t.text, "?？") }
-
 // withoutFiller returns the script without its filler turns, and those turns.
 // The answer to a question is never filler.
 func (s script) withoutFiller() (kept script, filler []string) {
 	for _, segment := range s {
 		var turns []turn
 		for i, t := range segment {
-			if isFiller(t.speech()) && !t.asks() && (i == 0 || !segment[i-1].asks()) {
+			if t.length() <= longestFiller && !t.asks() && (i == 0 || !segment[i-1].asks()) && isFiller(t.speech) {
 				filler = append(filler, t.text)
 			} else {
 				turns = append(turns, t)
@@ -62,7 +62,7 @@ func (s script) texts(test func(turn) bool) []string {
 }
 
 func (s script) sentences() []string {
-	return slices.Concat(each(s.turns(), func(t turn) []string { return sentences(t.speech()) })...)
+	return slices.Concat(each(s.turns(), func(t turn) []string { return sentences(t.speech) })...)
 }
 
 // top is the best level that a text can earn: the lowest, if it has no turns.
@@ -73,15 +73,18 @@ const longestTurn = 50 // words
 func (s script) balance() finding {
 	words := append(s.speakers(), 0, 0)
 	quieter := share(words[1], words[0]+words[1])
-	longest := s.turns()
-	slices.SortStableFunc(longest, func(a, b turn) int { return len(b.text) - len(a.text) })
-	return found(1+reached(quieter, 0.1, 0.2, 0.3, 0.4), script{longest}.sentences(), "The quieter host has %.0f%% of the words.", 100*quieter)
+	var longest turn
+	for _, t := range s.turns() {
+		if len(t.words) > 0 && len(t.text) > len(longest.text) {
+			longest = t
+		}
+	}
+	return found(1+reached(quieter, 0.1, 0.2, 0.3, 0.4), sentences(longest.speech), "The quieter host has %.0f%% of the words.", 100*quieter)
 }
 
 func (b background) claims(sentence string) bool { return len(b.unsupported(sentence)) > 0 }
 
-func (b background) grounding(s script) finding {
-	all := s.sentences()
+func (b background) grounding(s script, all []string) finding {
 	if b.figures == nil {
 		return found(min(3, s.top()), all, "There is no research to check the claims against.")
 	}
@@ -97,9 +100,10 @@ func judgeDialogue(text string, about background) map[string]finding {
 	s := parseScript(text)
 	_, filler := s.withoutFiller()
 	speeches := s.texts(func(t turn) bool { return t.length() > longestTurn })
-	hard := where(s.sentences(), func(s string) bool { return length(s) > 25 || len(figures(s)) > 2 || link().MatchString(s) })
+	all := s.sentences()
+	hard := where(all, func(s string) bool { return length(s) > 25 || len(figures(s)) > 2 || hasLink(s) })
 	return map[string]finding{
-		"factual_grounding": about.grounding(s),
+		"factual_grounding": about.grounding(s, all),
 		"naturalness": found(s.top()-len(filler)-len(speeches), slices.Concat(filler, speeches),
 			"Of %d turns, filler: %d; over %d words: %d. Rules cannot spot a translated idiom.", len(s.turns()), len(filler), longestTurn, len(speeches)),
 		"host_balance": s.balance(),
@@ -120,11 +124,11 @@ func (s script) interplay() finding {
 		if before.asks() {
 			answers = append(answers, t.text)
 		}
-		if termsOf(t.speech()).shared(termsOf(before.speech())) > 0 {
+		if termsAmong(t.words).shared(termsAmong(before.words)) > 0 {
 			echoes = append(echoes, t.text)
 		}
 	}
-	reactions := s.texts(func(t turn) bool { return t.audioTags() > 0 || strings.ContainsAny(t.text, "!！") })
+	reactions := s.texts(func(t turn) bool { return t.audioTags > 0 || strings.ContainsAny(t.text, "!！") })
 	return found(1+count(len(answers) > 0, len(echoes) > 0, changes >= 3, len(reactions) > 0), slices.Concat(answers, echoes, reactions),
 		"Answered questions: %d. Turns that take up a word: %d. Changes of speaker: %d. Audible reactions: %d.",
 		len(answers), len(echoes), changes, len(reactions))
@@ -135,7 +139,7 @@ func judgeScript(text string, about background) map[string]finding {
 	lean, filler := s.withoutFiller()
 	again, n := repeated(lean.sentences()), len(s.turns())
 	openers := each(lean.sameOpeners(), func(i int) string { return lean[i][0].text })
-	tagged := s.texts(func(t turn) bool { return t.audioTags() > 0 })
+	tagged := s.texts(func(t turn) bool { return t.audioTags > 0 })
 	tags := share(len(tagged), n)
 	return map[string]finding{
 		"publishability": s.publishability(about, filler, openers, again),
@@ -158,10 +162,11 @@ func (s script) publishability(about background, filler, openers, again []string
 			kinds, passages = append(kinds, kind), append(passages, seen[0])
 		}
 	}
-	fault("figures that the research does not hold", 1, where(s.sentences(), about.claims))
+	all := s.sentences()
+	fault("figures that the research does not hold", 1, where(all, about.claims))
 	fault("three or more filler turns", 3, filler)
 	fault("segments that open alike", 1, openers)
-	fault("links", 1, where(s.sentences(), link().MatchString))
+	fault("links", 1, where(all, hasLink))
 	if defaults, _ := s.defaultHosts(about.language); defaults {
 		fault("the English default hosts", 1, []string{s[0][0].speaker})
 	}

@@ -69,8 +69,10 @@ func weight(token string) float64 {
 }
 
 // length is the size of a text in English words.
-func length(text string) (words float64) {
-	for _, token := range tokens(text) {
+func length(text string) float64 { return lengthOf(tokens(text)) }
+
+func lengthOf(tokens []string) (words float64) {
+	for _, token := range tokens {
 		words += weight(token)
 	}
 	return words
@@ -89,9 +91,11 @@ func sentences(text string) []string {
 // terms is the set of crude stems that tell what a text is about.
 type terms map[string]bool
 
-func termsOf(text string) terms {
+func termsOf(text string) terms { return termsAmong(tokens(text)) }
+
+func termsAmong(tokens []string) terms {
 	set := terms{}
-	for _, token := range tokens(text) {
+	for _, token := range tokens {
 		first, _ := utf8.DecodeRuneInString(token)
 		switch {
 		case writtenIn(token, unicode.Hiragana): // mostly grammar

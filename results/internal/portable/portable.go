@@ -6,6 +6,7 @@
 package portable
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -52,6 +53,9 @@ func folders(dir string) (pairs []string) {
 // Shorten prepares JSON for a file in dir.
 func Shorten(dir string, data []byte) []byte {
 	for pairs := folders(dir); len(pairs) > 0; pairs = pairs[2:] {
+		if !bytes.Contains(data, []byte(pairs[1])) {
+			continue
+		}
 		// Only where a path begins with the whole folder: not in a URL, nor in a longer name.
 		path := regexp.MustCompile(`([\s"'=(@,]|\\[nt]|file://|exec:)` + regexp.QuoteMeta(pairs[1]) + `([/\\"'\s])`)
 		data = path.ReplaceAll(data, []byte("${1}"+pairs[0]+"${2}"))
