@@ -2,7 +2,6 @@ package providers
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -25,8 +24,8 @@ import (
 //	header, as one line of JSON
 //	the text as it is, or the vectors as little-endian float32
 //
-// Files are renamed into place and never synced: the checksum turns whatever a
-// crash leaves behind into a miss.
+// Files are written in place and never synced. The checksum turns one that is half
+// written into a miss, and the reader then waits for the writer's claim.
 type cache struct{ dir string }
 
 type entry struct {
@@ -97,22 +96,11 @@ func (c cache) put(key string, e entry) error {
 		return err
 	}
 	path := c.path(key)
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, "tmp")
+	err = os.WriteFile(path, data, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(dir, 0o700); err == nil {
-			f, err = os.CreateTemp(dir, "tmp")
+		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+			err = os.WriteFile(path, data, 0o600)
 		}
-	}
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
 	}
 	return err
 }

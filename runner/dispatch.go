@@ -278,7 +278,7 @@ func (e *engine) likelyCost(arms []*arm) (usd float64) {
 	return usd
 }
 
-// countWorkers keeps every provider's slots full.
+// countWorkers keeps every provider's slots full, and those of the arms that call no model.
 func (e *engine) countWorkers() int {
 	slots := map[string]int{}
 	for _, m := range e.job.models {
@@ -286,9 +286,13 @@ func (e *engine) countWorkers() int {
 			slots[m.Provider] = e.pool.Limit(m.Provider)
 		}
 	}
-	workers := max(2*runtime.GOMAXPROCS(0), len(e.job.verdict().arms)*cmp.Or(e.job.opts.Concurrency, ownCodeAtOnce))
+	arms, workers := e.job.verdict().arms, 0
 	for _, n := range slots {
 		workers += 2 * n
 	}
-	return workers
+	for _, a := range arms {
+		workers += cap(a.slots)
+	}
+	// An episode's other arms may all be waiting for the call that caches its prefix.
+	return max(workers, len(arms)*cmp.Or(e.job.opts.Concurrency, ownCodeAtOnce), 2*runtime.GOMAXPROCS(0))
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -39,8 +37,8 @@ func (r Request) shortestPrefix() int {
 }
 
 // parts returns a message's content as a list, however it came.
-func parts(message gjson.Result) (texts []string, marked []bool) {
-	content := message.Get("content")
+func parts(message fields) (texts []string, marked []bool) {
+	content := message["content"]
 	if !content.IsArray() {
 		return []string{content.Str}, []bool{false}
 	}
@@ -53,7 +51,7 @@ func parts(message gjson.Result) (texts []string, marked []bool) {
 var prefixSeed = maphash.MakeSeed()
 
 // readPrefixes lists where a request can meet the cache, the shortest first.
-func (r *Request) readPrefixes(f fields, messages []gjson.Result) {
+func (r *Request) readPrefixes(f fields) {
 	if r.shortestPrefix() == 0 || r.inputTokens() < r.shortestPrefix() {
 		return
 	}
@@ -68,8 +66,8 @@ func (r *Request) readPrefixes(f fields, messages []gjson.Result) {
 		}
 	}
 	explicit := f["prompt_cache_options"].Get("mode").Str == "explicit"
-	for _, m := range messages {
-		hash.WriteString("\x00" + m.Get("role").Str + m.Get("tool_calls").Raw + m.Get("arguments").Str + m.Get("output").Str)
+	for _, m := range r.messages {
+		hash.WriteString("\x00" + m["role"].Str + m["tool_calls"].Raw + m["arguments"].Str + m["output"].Str)
 		texts, marked := parts(m)
 		for i, text := range texts {
 			for ; !r.takesMarks() && len(text) >= blockBytes; text = text[blockBytes:] {
@@ -83,7 +81,7 @@ func (r *Request) readPrefixes(f fields, messages []gjson.Result) {
 				end()
 			}
 		}
-		if r.takesMarks() && !explicit && m.Get("role").Str == "user" {
+		if r.takesMarks() && !explicit && m["role"].Str == "user" {
 			end()
 		}
 	}

@@ -31,8 +31,8 @@ type Request struct {
 	Body string
 	HTTP *http.Request
 
-	size     int // bytes of text
-	turns    int // messages, or input items
+	size     int      // bytes of text
+	messages []fields // or input items
 	prefixes []prefix
 }
 
@@ -42,7 +42,7 @@ func (r Request) key() string {
 
 func (r Request) inputTokens() int { return 1 + (r.size+len(r.Schema))/4 }
 
-// fields are the members of a request's body.
+// fields are the members of a request's body, or of a message.
 type fields map[string]gjson.Result
 
 func readRequest(r *http.Request) (Request, problem) {
@@ -81,13 +81,13 @@ func (r *Request) readChat(f fields, messages, schema gjson.Result) {
 	for _, tool := range f["tools"].Array() {
 		r.Tools = append(r.Tools, cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str))
 	}
-	list := messages.Array()
-	for _, m := range list {
+	for _, message := range messages.Array() {
+		m := fields(message.Map())
+		r.messages = append(r.messages, m)
 		texts, _ := parts(m)
-		text := cmp.Or(strings.Join(texts, ""), m.Get("output").Str)
-		r.size += len(text) + len(m.Get("tool_calls").Raw) + len(m.Get("arguments").Str)
-		r.turns++
-		switch cmp.Or(m.Get("role").Str, m.Get("type").Str) {
+		text := cmp.Or(strings.Join(texts, ""), m["output"].Str)
+		r.size += len(text) + len(m["tool_calls"].Raw) + len(m["arguments"].Str)
+		switch cmp.Or(m["role"].Str, m["type"].Str) {
 		case "tool", "function_call_output":
 			r.Results = append(r.Results, text)
 		case "system":
@@ -102,5 +102,5 @@ func (r *Request) readChat(f fields, messages, schema gjson.Result) {
 			r.Schema, r.size = schema, r.size-len(schema)
 		}
 	}
-	r.readPrefixes(f, list)
+	r.readPrefixes(f)
 }

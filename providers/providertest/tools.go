@@ -35,7 +35,7 @@ func (r Request) MarkedCalls() (calls []ToolCall) {
 // The server keeps nothing. It knows its own calls by their ids, and what it sent with them follows from those.
 var ownCall = regexp.MustCompile(`^fk\d{7}$`)
 
-func (a *answer) callID(i int) string { return fmt.Sprintf("fk%04d%03d", a.req.turns, i) }
+func (a *answer) callID(i int) string { return fmt.Sprintf("fk%04d%03d", len(a.req.messages), i) }
 
 func opensTurn(id string) bool { return ownCall.MatchString(id) && strings.HasSuffix(id, "000") }
 
@@ -83,10 +83,10 @@ func toolObjection(r Request, f fields) string {
 		return "This model takes no function tools with that reasoning_effort in /v1/chat/completions. Use /v1/responses."
 	}
 	var open []string
-	for _, m := range f["messages"].Array() {
-		if m.Get("role").Str == "tool" {
-			i := slices.Index(open, m.Get("tool_call_id").Str)
-			if i < 0 || !m.Get("content").Exists() {
+	for _, m := range r.messages {
+		if m["role"].Str == "tool" {
+			i := slices.Index(open, m["tool_call_id"].Str)
+			if i < 0 || !m["content"].Exists() {
 				return "A tool message must have content, and answer one of the tool calls before it."
 			}
 			open = slices.Delete(open, i, i+1)
@@ -98,7 +98,7 @@ func toolObjection(r Request, f fields) string {
 		if why := r.turnObjection(m); why != "" {
 			return why
 		}
-		for _, id := range m.Get("tool_calls.#.id").Array() {
+		for _, id := range m["tool_calls"].Get("#.id").Array() {
 			open = append(open, id.Str)
 		}
 	}
@@ -117,12 +117,12 @@ func (r Request) refusesToolsInChat(effort string) bool {
 
 var mistralID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
 
-func (r Request) turnObjection(m gjson.Result) string {
-	first := m.Get("tool_calls.0")
+func (r Request) turnObjection(m fields) string {
+	first := m["tool_calls"].Get("0")
 	id, signature := first.Get("id").Str, first.Get("extra_content.google.thought_signature").Str
-	reasoning := m.Get("reasoning_content")
+	reasoning := m["reasoning_content"]
 	switch {
-	case r.Service == "deepseek" && r.Tools != nil && m.Get("role").Str == "assistant" && reasoning.Type != gjson.String:
+	case r.Service == "deepseek" && r.Tools != nil && m["role"].Str == "assistant" && reasoning.Type != gjson.String:
 		return "In thinking mode, reasoning_content must be passed back."
 	case !first.Exists():
 	case first.Get("function.arguments").Type != gjson.String:

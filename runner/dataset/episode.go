@@ -91,7 +91,7 @@ func (e Episode) JSON() []byte {
 // Fields returns the names of the top-level fields, as the record spells them.
 func (e Episode) Fields() []string {
 	var names []string
-	for name := range gjson.Parse(e.record).AllRaw() {
+	for name := range members(e.record) {
 		names = append(names, name)
 	}
 	return names
@@ -99,8 +99,8 @@ func (e Episode) Fields() []string {
 
 // Flat reports, quickly, that no field can hold a list or an object, not even as text.
 func (e Episode) Flat() bool {
-	members := strings.TrimPrefix(e.record, "{")
-	return !strings.Contains(members, "[") && !strings.Contains(members, "{")
+	inner := strings.TrimPrefix(e.record, "{")
+	return !strings.Contains(inner, "[") && !strings.Contains(inner, "{")
 }
 
 // Has reports whether the field is present and not null.
@@ -159,7 +159,7 @@ func (e Episode) With(field string, value json.RawMessage) Episode {
 	if old == "" && isID {
 		record = append(appendKey(record, field), raw...)
 	}
-	for name, kept := range gjson.Parse(e.record).AllRaw() {
+	for name, kept := range members(e.record) {
 		if old != "" && name == key {
 			kept = raw
 		}

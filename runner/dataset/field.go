@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -16,16 +15,13 @@ func fold(name string) string { return match.Name(name) }
 // find returns the key and raw value of an object's member, preferring the
 // exact name, or an array's element by index. The value is empty if there is none.
 func find(parent, name string) (key, raw string) {
-	value, folded, i := gjson.Parse(parent), fold(name), 0
-	isArray := value.IsArray()
-	if !isArray && !value.IsObject() {
+	all, folded := members, fold(name)
+	if strings.HasPrefix(parent, "[") {
+		all = elements
+	} else if !strings.HasPrefix(parent, "{") {
 		return "", ""
 	}
-	for k, v := range value.AllRaw() {
-		if isArray {
-			k = strconv.Itoa(i)
-			i++
-		}
+	for k, v := range all(parent) {
 		if k == name {
 			return k, v
 		}

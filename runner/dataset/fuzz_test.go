@@ -58,7 +58,7 @@ func TestAnyTextSurvivesEveryFormat(t *testing.T) {
 }
 
 func FuzzWhateverIsReadWritesBackAlike(f *testing.F) {
-	for _, seed := range []string{mixed, `[{"ID":1e3,"a.b":"\ud83d"}]`, "sep=;\nTitle\nid;a\n1;\"x\"\"\r\n\"", "a\tb\n1\"\t2"} {
+	for _, seed := range []string{mixed, `[{"ID":1e3,"a.b":"\ud83d"}]`, `{"\"":"\\","":"\\\"","n":[{"a":"]"}],"t":true}`, "sep=;\nTitle\nid;a\n1;\"x\"\"\r\n\"", "a\tb\n1\"\t2"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -70,8 +70,12 @@ func FuzzWhateverIsReadWritesBackAlike(f *testing.F) {
 			t.Fatalf("%s read back as %s", jsonl(t, s), jsonl(t, back))
 		}
 		for e := range s.All() {
-			for _, field := range e.Fields() {
-				if raw := e.Raw(field); !json.Valid(raw) {
+			var fields map[string]json.RawMessage
+			if err := json.Unmarshal(e.JSON(), &fields); err != nil || len(fields) != len(e.Fields()) {
+				t.Fatalf("%s has the fields %q (%v)", e.JSON(), e.Fields(), err)
+			}
+			for field, want := range fields {
+				if raw := e.Raw(field); string(raw) != string(want) {
 					t.Fatalf("field %q of %s is %q", field, e.JSON(), raw)
 				}
 			}

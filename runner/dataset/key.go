@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/tidwall/gjson"
 )
 
 // Numbered reports whether the ids only count the rows, and so shift when one is added.
@@ -80,7 +78,7 @@ func isChosen(field string, names []string) bool {
 
 func (e Episode) digest(fields []string) [sha256.Size]byte {
 	var values []byte
-	for field, raw := range gjson.Parse(e.record).AllRaw() {
+	for field, raw := range members(e.record) {
 		if isChosen(field, fields) {
 			values = append(append(values, raw...), '\n')
 		}

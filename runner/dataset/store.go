@@ -3,11 +3,10 @@ package dataset
 import (
 	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
+	"unsafe"
 )
 
 // memoryLimit is how many bytes of records a set holds in memory.
@@ -49,10 +48,9 @@ func (s *store) read(offset int64, size int) (string, error) {
 	if offset >= s.spooled {
 		return string(s.tail[offset-s.spooled:][:size]), nil
 	}
-	var record strings.Builder // which gives its string without a second copy
-	record.Grow(size)
-	_, err := io.CopyN(&record, io.NewSectionReader(s.file, offset, int64(size)), int64(size))
-	return record.String(), err
+	record := make([]byte, size)
+	_, err := s.file.ReadAt(record, offset)
+	return unsafe.String(unsafe.SliceData(record), size), err // nothing else holds the bytes, so they need no second copy
 }
 
 // vanishingFile creates a private file that the system deletes when the process
