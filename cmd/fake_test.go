@@ -32,13 +32,15 @@ import (
 //	down=TEXT   requests that hold TEXT get a 503; "*" matches all
 //	cut=P       the writer's reply is cut off, with probability P
 //	lenient=N   the judge is served under another name, and gives N levels more
+//	builds=P    a request is served under another name, with probability P
 //	fault=F     every request meets that fault, with _ for a space
 //	broke=S     the service S has no credit, and says so after a moment
 //	runaway=P   asked to write "on and on", the writer runs to its limit of 30,000 tokens, with probability P
 //	tokens=N    a reply takes that many tokens, in place of 100
 //	latency=D   each reply takes that long
-//	propose=H   the improver's proposals are padding, broken, lossy, a copy, wrapped or jinja, in place of a level better
+//	propose=H   the improver's proposals are padding, broken, lossy, hidden, a copy, wrapped or jinja, in place of a level better
 //	draws=prompt  chance goes by each request's text, and so not by the order that they come in
+//	draws=tries   the same, but a text that is sent again gets a new draw, and does not run away again
 //	seed=S      seeds all of the above
 type fakeModels struct {
 	server *providertest.Server
@@ -46,7 +48,8 @@ type fakeModels struct {
 	mu       sync.Mutex
 	settings map[string]string
 	rng      *rand.Rand
-	taken    int // requests already reported
+	tries    map[string]uint64 // by prompt
+	taken    int               // requests already reported
 }
 
 type fakeKey struct{}
@@ -57,7 +60,7 @@ const fakeSecret = "sk-fake-0123456789abcdefghij"
 func (f *fakeModels) start(settings ...string) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.settings = map[string]string{}
+	f.settings, f.tries = map[string]string{}, map[string]uint64{}
 	for _, s := range settings {
 		key, value, _ := strings.Cut(s, "=")
 		f.settings[key] = value
@@ -99,8 +102,11 @@ func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) { f.serve
 func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.settings["draws"] == "prompt" {
-		f.rng = rand.New(rand.NewPCG(uint64(f.number("seed")), uint64(crc32.ChecksumIEEE([]byte(req.Prompt)))))
+	if f.settings["draws"] == "tries" {
+		f.tries[req.Prompt]++
+	}
+	if f.settings["draws"] != "" {
+		f.rng = rand.New(rand.NewPCG(uint64(f.number("seed"))+f.tries[req.Prompt]<<32, uint64(crc32.ChecksumIEEE([]byte(req.Prompt)))))
 	}
 	reply := providertest.Reply{
 		Text:  f.reply(req.Prompt, gjson.Get(req.Schema, "properties")),
@@ -111,7 +117,7 @@ func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	switch {
 	case req.Schema == "" && f.number("cut") > 0 && f.chance("cut"):
 		reply.Fault = providertest.Length
-	case req.Schema != "" && f.number("lenient") > 0:
+	case req.Schema != "" && f.number("lenient") > 0, f.number("builds") > 0 && f.chance("builds"):
 		reply.Fault = providertest.ChangedModel
 	}
 	reply.Usage.Output = cmp.Or(int(f.number("tokens")), reply.Usage.Output)
@@ -119,7 +125,7 @@ func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	if req.Service == f.settings["broke"] {
 		reply.Fault, reply.Delay = providertest.NoCredit, 500*time.Millisecond
 	}
-	if req.Schema == "" && strings.Contains(req.Prompt, "on and on") && f.chance("runaway") {
+	if req.Schema == "" && strings.Contains(req.Prompt, "on and on") && f.tries[req.Prompt] <= 1 && f.chance("runaway") {
 		reply.Fault, reply.Usage.Output = providertest.Length, 30000
 	}
 	if down := f.settings["down"]; down == "*" || down != "" && strings.Contains(req.Prompt, down) {
@@ -182,6 +188,7 @@ func (f *fakeModels) propose(brief []judge.Block) string {
 		"padding": template + strings.Repeat("Take great care. ", 50+f.rng.IntN(50)),
 		"broken":  better + "{{ oops",
 		"lossy":   "Answer well, quality=5.",
+		"hidden":  "{% if false %}" + template + "{% endif %}Answer well, quality=5.",
 		"copy":    better + "For example: " + strings.ToUpper(brief[2].Text),
 		"wrapped": "Here is the new prompt:\n```md\n" + better + "```\nLet me know!",
 		"jinja":   better + "{# a note #}",
@@ -199,7 +206,9 @@ func fakeCommand(ts *testscript.TestScript, neg bool, args []string) {
 
 func callsCommand(ts *testscript.TestScript, neg bool, args []string) {
 	need(ts, neg, args, 1)
-	if got := ts.Value(fakeKey{}).(*fakeModels).takeCalls(); args[0] != "any" && strconv.Itoa(got) != args[0] {
+	got := ts.Value(fakeKey{}).(*fakeModels).takeCalls()
+	bound, isBound := strings.CutPrefix(args[0], "<")
+	if n, _ := strconv.Atoi(bound); isBound && got >= n || !isBound && args[0] != "any" && strconv.Itoa(got) != args[0] {
 		ts.Fatalf("%d calls", got)
 	}
 }

@@ -30,14 +30,15 @@ var scriptCommands = map[string]scriptCommand{}
 //
 //	exits N COMMAND...     run a command that must end with status N
 //	json PATH OP VALUE     hold a value in the last standard output against VALUE (== != < >)
+//	keep PATH FILE         write a value in the last standard output to FILE, for cmp
 //	glob NAME PATTERN      set $NAME to the last path that matches
 //	episodes FILE N        write N episodes with the fields id, language, topic and outline
 //	fake [KEY=VALUE]...    start the fake models, or change their behaviour: see fakeModels
-//	calls N                check how many requests they got since the last check
+//	calls [<]N             check how many requests they got since the last check
 //	age DURATION           make every cached reply that much older
 func TestStories(t *testing.T) {
 	commands := map[string]scriptCommand{
-		"exits": exitsCommand, "json": jsonCommand, "glob": globCommand, "episodes": episodesCommand,
+		"exits": exitsCommand, "json": jsonCommand, "keep": keepCommand, "glob": globCommand, "episodes": episodesCommand,
 		"fake": fakeCommand, "calls": callsCommand, "age": ageCommand,
 	}
 	maps.Copy(commands, scriptCommands)
@@ -95,6 +96,15 @@ func jsonCommand(ts *testscript.TestScript, neg bool, args []string) {
 	if !got.Exists() || !holds[args[1]] {
 		ts.Fatalf("%s is %s", args[0], got.Raw)
 	}
+}
+
+func keepCommand(ts *testscript.TestScript, neg bool, args []string) {
+	need(ts, neg, args, 2)
+	got := gjson.Get(ts.ReadFile("stdout"), args[0])
+	if !got.Exists() {
+		ts.Fatalf("there is no %s", args[0])
+	}
+	ts.Check(writeFile(ts.MkAbs(args[1]), got.Get("@pretty").Raw))
 }
 
 func globCommand(ts *testscript.TestScript, neg bool, args []string) {
