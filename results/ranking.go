@@ -93,7 +93,7 @@ func (t *Tally) rank(r *Report, comparisons []*Comparison) {
 		} else if at := slices.IndexFunc(field[:i], func(rival *entrant) bool { return t.beats(rival, e, field) }); at >= 0 {
 			e.BeatenBy = field[at].Arm
 		}
-		e.CouldBeBest = e.BeatenBy == ""
+		e.CouldBeBest = e.BeatenBy == "" && e.DroppedAfter == nil
 	}
 	for _, e := range field {
 		if margin := t.Manifest.Margin; margin > 0 && e.arm.Dropped == nil {

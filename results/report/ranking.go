@@ -94,6 +94,9 @@ func cheapest(r *results.Report, margin float64) doc.Lead {
 }
 
 func saving(r *results.Report) string {
+	if r.Questions.Imported { // a table does not say what was planned
+		return widened
+	}
 	var trials, whole int
 	for _, s := range r.Ranking {
 		trials += r.Arm(s.Arm).Planned

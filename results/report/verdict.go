@@ -126,12 +126,14 @@ func perThousand(a results.ArmSummary) string {
 	return words.USD(1000 * *a.Usage.Cost / float64(made))
 }
 
+const widened = "The intervals are widened to allow for early looks."
+
 func earlyStop(s *results.Stopping) doc.Lines {
 	how := fmt.Sprintf("Stopped early, after %s of %s episodes.", words.Count(s.Episodes), words.Count(s.Planned))
 	if !s.Stopped {
 		how = fmt.Sprintf("All %s episodes count.", words.Count(s.Planned))
 	}
-	return doc.Lines{how + " The intervals are widened to allow for early looks."}
+	return doc.Lines{how + " " + widened}
 }
 
 func addGates(d *doc.Document, r *results.Report) {

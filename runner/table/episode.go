@@ -79,6 +79,9 @@ func (s *sheet) enter(t *results.Tally, cells []cell, gaps []map[string]float64)
 	scored, failed := s.countTries(cells)
 	scores, whole := s.average(cells)
 	for arm, name := range s.arms {
+		if !s.saw(int32(arm), cells) {
+			continue
+		}
 		// Scored tries count once each only where they are weighed against failed ones.
 		tries := 1
 		if failed[arm] > 0 {

@@ -27,6 +27,9 @@ type sheet struct {
 	cells      []cell              // by episode, dimension, rater, arm and repeat
 	missing    int
 	blanks     map[blank]int // how many rows have no score
+	// dropped is nil for an arm that saw every episode. alpha is the error rate of such arms, if their run could stop early.
+	dropped map[int32]*results.Dropped
+	alpha   float64
 }
 
 type blank struct {
@@ -75,7 +78,7 @@ func (n *names) String() string {
 
 // read keeps the rows of the arms A and B or, without B, of all.
 func read(name string, r io.Reader, o Options) (*sheet, error) {
-	s := &sheet{Options: o, name: name, blanks: map[blank]int{}}
+	s := &sheet{Options: o, name: name, blanks: map[blank]int{}, dropped: map[int32]*results.Dropped{}}
 	named := list.Without([]string{o.A, o.B}, "")
 	for _, arm := range named {
 		s.armNumber(arm)
@@ -136,6 +139,9 @@ func (s *sheet) add(row dataset.ScoreRow) error {
 		return nil
 	}
 	arm := s.armNumber(row.Arm)
+	if err := s.noteLook(row.Extra, arm); err != nil {
+		return err
+	}
 	if row.Missing && !row.Failed {
 		s.missing++
 		s.blanks[blank{strings.Clone(row.Episode), row.Dimension, arm}]++

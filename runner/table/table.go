@@ -62,7 +62,7 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 	if !slices.ContainsFunc(report.Comparisons(), func(c *results.Comparison) bool { return c.Pairs+len(c.Dimensions) > 0 || c.OnlyFailures != nil }) {
 		return nil, fmt.Errorf("%s: no episode has a score for both %s and %s", name, s.arms[0], s.candidates())
 	}
-	unpaired := len(s.episodes.list) - report.Pairs
+	unpaired := min(len(t.EpisodeIDs([]string{report.Contrast.A})), len(t.EpisodeIDs([]string{report.Contrast.B}))) - report.Pairs
 	if report.Overall == nil && report.OnlyFailures == nil {
 		unpaired = 0
 		report.Warnings = append(report.Warnings, `The dimensions differ in scale or direction, so they have no mean. For a verdict, add rows for a dimension named "overall".`)
@@ -197,11 +197,11 @@ func (s *sheet) newTally() *results.Tally {
 	scorers := []results.Scorer{{Dimensions: dimensions}}
 	m := &results.Manifest{
 		ID: filepath.Base(s.name), Name: s.arms[1] + " against " + s.arms[0], Kind: results.Table, Questions: results.Questions{Imported: true},
-		Seed: s.Seed, Margin: s.Margin, By: s.By,
+		Seed: s.Seed, Margin: s.Margin, By: s.By, Alpha: s.alpha, Selected: len(s.episodes.list),
 		Dataset: results.Dataset{Name: s.name, Episodes: len(s.episodes.list)}, Episodes: new(len(s.episodes.list)),
 	}
 	for i, arm := range s.arms {
-		m.Arms = append(m.Arms, results.Arm{Name: arm, Scorers: scorers})
+		m.Arms = append(m.Arms, results.Arm{Name: arm, Scorers: scorers, Dropped: s.dropped[int32(i)]})
 		if i > 0 {
 			m.Contrasts = append(m.Contrasts, results.Contrast{A: s.arms[0], B: arm})
 		}
