@@ -159,6 +159,9 @@ func (d Dimension) Summarise(values []float64, by *Scorer, o stats.Options) *Lev
 		return nil
 	}
 	in := d.interval(values, d.forLevel(o))
+	if d.NonNegative {
+		in.Low = max(in.Low, min(in.Mean, 0))
+	}
 	return &Level{
 		Dimension: d, Scorer: by.Name, Fingerprint: by.Fingerprint,
 		Mean: Round(in.Mean), Low: Round(in.Low), High: Round(in.High), N: in.N,

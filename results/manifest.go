@@ -234,6 +234,8 @@ type Dimension struct {
 	Parent string `json:"parent,omitempty"`
 	Scale
 	Better Direction `json:"better,omitempty"`
+	// NonNegative marks a measure without a scale that has no values below zero, such as a count. It is no part of a fingerprint.
+	NonNegative bool `json:"non_negative,omitempty"`
 }
 
 // A Scale is the range of a dimension. The zero Scale has no bounds.

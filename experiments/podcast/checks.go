@@ -17,7 +17,7 @@ const checksVersion = "podcast checks 1"
 func init() {
 	fraction := results.Scale{Min: 0, Max: 1}
 	register := func(name string, scale results.Scale, better results.Direction, f func(score.Input) (float64, bool)) {
-		s := score.Measure(results.Dimension{Name: name, Scale: scale, Better: better}, f)
+		s := score.Measure(results.Dimension{Name: name, Scale: scale, Better: better, NonNegative: !scale.Bounded()}, f)
 		s.Definition = checksVersion
 		score.Register(s)
 	}

@@ -137,6 +137,7 @@ func (ws *watches) add(a *results.Archive, t *results.Trial) {
 				continue
 			}
 			of := watched{t.Operation(), s.Scorer, s.Fingerprint, servedModel(s), d, d == lead && isGraded(d)}
+			of.NonNegative = false // older archives lack the mark, and are of the same series
 			if s.Scorer == results.Feedback {
 				of.Operation = ""
 			}

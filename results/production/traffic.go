@@ -51,9 +51,9 @@ type TrafficFilter struct {
 var trafficMeasures = [...]results.Dimension{
 	{Name: "blocked", Scale: results.PassFail, Better: results.Lower},
 	{Name: "failed", Scale: results.PassFail, Better: results.Lower},
-	{Name: "latency (ms)", Better: results.Lower},
-	{Name: "cost (USD per 1,000 traces)", Better: results.Lower},
-	{Name: "cost of scoring (USD per 1,000 traces)", Better: results.Lower},
+	{Name: "latency (ms)", Better: results.Lower, NonNegative: true},
+	{Name: "cost (USD per 1,000 traces)", Better: results.Lower, NonNegative: true},
+	{Name: "cost of scoring (USD per 1,000 traces)", Better: results.Lower, NonNegative: true},
 }
 
 const (
@@ -325,9 +325,6 @@ func (s series) points(scorer, per string, traffic series) (points []timeline.Po
 				why[key.start] = whyUnscored(b.missing, b.atCap)
 			}
 			continue
-		}
-		if scorer == "" {
-			level.Low = max(level.Low, 0)
 		}
 		start := time.Unix(key.start, 0)
 		p := timeline.Point{ID: start.Format(layout), Date: start, Level: *level, Status: results.Complete, Judge: key.served, Missing: b.missing}

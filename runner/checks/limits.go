@@ -32,7 +32,7 @@ func limit(spec score.Spec, unit string, measure func(score.Input) (float64, err
 		return score.Scorer{}, fmt.Errorf("it needs a threshold of 0 or more, in %s", unit)
 	}
 	return check[none]{
-		dimension: results.Dimension{Better: results.Lower},
+		dimension: results.Dimension{Better: results.Lower, NonNegative: true},
 		score: func(_ context.Context, s subject, _ none) ([]results.Score, error) {
 			v, err := measure(s.Input)
 			return []results.Score{{Value: v, Reason: "in " + unit}}, err

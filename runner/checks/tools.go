@@ -279,7 +279,7 @@ var maxSteps = check[int]{
 
 // stepCount has no good direction, or one more step would fail a gate that nobody set on it.
 var stepCount = check[none]{
-	dimension: results.Dimension{Better: results.Neither},
+	dimension: results.Dimension{Better: results.Neither, NonNegative: true},
 	score: func(_ context.Context, s subject, _ none) ([]results.Score, error) {
 		steps, unknown := stepsOf(s.Input)
 		if unknown != nil {

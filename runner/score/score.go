@@ -148,7 +148,10 @@ func (s Scorer) fingerprint(models map[string]providers.Model) (string, error) {
 		Dimensions []results.Dimension
 		PerItem    bool
 		Models     []results.Model
-	}{Definition: s.Definition, Dimensions: s.Dimensions, PerItem: s.PerItem}
+	}{Definition: s.Definition, Dimensions: slices.Clone(s.Dimensions), PerItem: s.PerItem}
+	for i := range identity.Dimensions {
+		identity.Dimensions[i].NonNegative = false // it decides no score
+	}
 	for _, role := range s.Roles {
 		identity.Models = append(identity.Models, results.Model(models[role]))
 	}
