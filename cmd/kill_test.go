@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -92,5 +93,27 @@ func TestCtrlCLosesNoPaidCall(t *testing.T) {
 		if calls += w.models.takeCalls(); status != 3 || figures(got) != figures(want) || calls != int(want.Get("usage.calls").Int()) {
 			t.Errorf("%s: status %d, %d calls\ngot  %s\nwant %s", flag, status, calls, figures(got), figures(want))
 		}
+	}
+}
+
+func TestASearchThatIsKilledKeepsToItsLimitOnCalls(t *testing.T) {
+	slow(t, "starts many runs")
+	t.Parallel()
+	const limit = 120
+	// The first kills fall in the search, and the later ones in the verdict.
+	for _, unbroken := range []int{10, 85} {
+		w := newWorkspace(t, 80, "latency=40ms")
+		w.write("p.md", "Outline {{topic}} at quality=1.")
+		status, calls := w.interruptAfter(unbroken, os.Kill, "improve", "p.md", "--data", "d.jsonl", "--model", "openai:gpt-4.1", "--max-calls", strconv.Itoa(limit))
+		for kills := 0; kills < 6 && status != 0; kills++ {
+			var made int
+			status, made = w.interruptAfter(2, os.Kill, "resume", "latest")
+			calls += made
+		}
+		r := w.report("resume", "latest")
+		if calls += w.models.takeCalls(); calls > limit || r.Get("status").Str != "complete" {
+			t.Errorf("first killed after %d calls: %d in all, %s", unbroken, calls, r.Get("{status,pairs}"))
+		}
+		t.Log(calls, r.Get("{pairs,improved.ended,improved.rounds}"))
 	}
 }

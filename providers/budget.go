@@ -14,9 +14,13 @@ type Spending struct {
 	Billed float64
 	// Bound is the most that the bill can be. A cap goes by it.
 	Bound float64
+	// Calls counts the requests to models behind Billed.
+	Calls int
 }
 
-func (s Spending) plus(t Spending) Spending { return Spending{s.Billed + t.Billed, s.Bound + t.Bound} }
+func (s Spending) plus(t Spending) Spending {
+	return Spending{s.Billed + t.Billed, s.Bound + t.Bound, s.Calls + t.Calls}
+}
 
 // A Budget keeps a bill under a cap. Work reserves the most that it can cost
 // before it starts, and settles for what it did cost. It is safe for concurrent use.
@@ -45,6 +49,8 @@ type Claim struct {
 	Want, Least float64
 	// Likely is what the work is expected to cost.
 	Likely float64
+	// Calls is how many requests to models a crash would lose.
+	Calls int
 }
 
 // Reserve waits until a claim fits, and returns what was reserved. The claim is
@@ -87,7 +93,7 @@ func (b *Budget) tryReserve(claim func(free float64) Claim) (Spending, <-chan st
 	default:
 		return Spending{}, nil, b.refuse(fmt.Sprintf("the next call could cost $%.4f", c.Least))
 	}
-	reserved := Spending{min(c.Likely, c.Want), c.Want}
+	reserved := Spending{min(c.Likely, c.Want), c.Want, c.Calls}
 	// A cap must outlive a crash, so nothing starts that is not on record.
 	if err := b.record(b.reserved.plus(reserved)); err != nil && b.Capped() {
 		return Spending{}, nil, &Error{Halted, "spending cannot be recorded: " + err.Error()}
@@ -102,7 +108,7 @@ func (b *Budget) Settle(reserved, cost Spending) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.spent = b.spent.plus(cost)
-	b.reserved = b.reserved.plus(Spending{-reserved.Billed, -reserved.Bound})
+	b.reserved = b.reserved.plus(Spending{-reserved.Billed, -reserved.Bound, -reserved.Calls})
 	b.underWay--
 	if b.underWay == 0 {
 		b.reserved = Spending{} // without the rounding errors
@@ -116,7 +122,7 @@ func (b *Budget) Settle(reserved, cost Spending) {
 func (b *Budget) Add(usd float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.spent = b.spent.plus(Spending{usd, usd})
+	b.spent = b.spent.plus(Spending{Billed: usd, Bound: usd})
 	_ = b.record(b.reserved) // the trial's record has it too
 }
 

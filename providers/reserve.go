@@ -68,11 +68,11 @@ func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent outgoi
 		replies := p.forecast.replies(req.Step, req.Model)
 		likely := replies.likelyCost(price, size)
 		if !p.budget.Capped() {
-			return Claim{Want: likely, Likely: likely}
+			return Claim{Want: likely, Likely: likely, Calls: 1}
 		}
 		worst = newQuote(price, p.forecast.mostInput(req.Model, sent))
 		if req.Embed != nil || worst.perToken == 0 {
-			return Claim{Want: worst.input, Least: worst.input, Likely: likely}
+			return Claim{Want: worst.input, Least: worst.input, Likely: likely, Calls: 1}
 		}
 		worst.input += worst.perToken * float64(s.hiddenReasoning(req.Model, sent))
 		ceiling = lowest(req.Model.MaxTokens, limits.refused, s.recordOf(req.Model).refusedLimit)
@@ -91,6 +91,7 @@ func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent outgoi
 			Want:   worst.cost(lowest(want, ceiling, limits.atMost)),
 			Least:  worst.cost(lowest(least, ceiling, limits.atMost)),
 			Likely: likely,
+			Calls:  1,
 		}
 	})
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil {

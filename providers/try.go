@@ -69,7 +69,7 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	call.Settings = json.RawMessage(p.RedactText(string(a.sent.record())))
 	a.sent.flex = p.flexes(req, a.quirks)
 	a.sent.markPrefixes(req, a.quirks, claim.marks())
-	mayBeBilled := p.exchange(ctx, s, &a, timeout)
+	billed := p.exchange(ctx, s, &a, timeout)
 	call.Served, call.Tier, call.Tokens, call.Latency = p.brief(a.served), a.tier, a.tokens, a.latency
 	if a.cause == answered {
 		s.noteAnswer(req, a)
@@ -85,21 +85,26 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	case a.tokens.prompt() > 0:
 		if priced {
 			call.bill(price.during(time.Now().Add(-a.latency), time.Now()))
-			cost = Spending{*call.Cost, *call.Cost}
+			cost = Spending{Billed: *call.Cost, Bound: *call.Cost}
 		}
 		a.call = &call
-	case mayBeBilled:
+	case billed == perhapsBilled: // the cap allows for it, and the report leaves it out
+		cost.Bound = reserved.Bound
+	case billed == likelyBilled:
 		shown := price.cost(Tokens{Input: a.sent.size(), Output: EstimateTokens(a.said())})
-		likely := p.forecast.replies(req.Step, req.Model).likelyCost(price, a.sent.size())
+		usual := p.forecast.replies(req.Step, req.Model).likelyCost(price, a.sent.size())
 		if p.budget.Capped() {
-			likely = min(likely, reserved.Bound)
+			usual = min(usual, reserved.Bound)
 		}
-		call.Estimate = max(likely, shown)
-		cost = Spending{call.Estimate, max(call.Estimate, reserved.Bound)}
+		call.Estimate = max(usual, shown)
+		cost = Spending{Billed: call.Estimate, Bound: max(call.Estimate, reserved.Bound)}
 		if priced && call.Estimate == 0 {
 			call.Cost = new(0.0)
 		}
 		a.call = &call
+	}
+	if a.call != nil {
+		cost.Calls = 1
 	}
 	p.budget.Settle(reserved.Spending, cost)
 	if a.cause == unsent {
@@ -108,8 +113,17 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	return a, nil
 }
 
+// A billing is how likely it is that a try is on the bill.
+type billing int
+
+const (
+	unbilled billing = iota
+	perhapsBilled
+	likelyBilled
+)
+
 // exchange sends a.sent and fills in the answer or the failure.
-func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout time.Duration) (mayBeBilled bool) {
+func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout time.Duration) billing {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var t *tap
@@ -137,12 +151,17 @@ func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout tim
 	// A service goes on working when a connection drops, or a gateway stops waiting for it.
 	dropped := t.err != nil && t.status == 0 && a.cause != unreachable
 	if dropped || a.cause == answered || t.status/100 == 2 || t.status == http.StatusGatewayTimeout || t.status == cloudflareTimeout {
-		return true
+		return likelyBilled
 	}
-	// Any other fault may have come after the work, unless the service declined it or is plainly down.
-	declined := t.status == http.StatusServiceUnavailable || t.status == overloaded
+	// Any other fault may have come after the work, unless the service is plainly down.
 	_, down := s.down()
-	return a.cause == faulty && !declined && !s.limiter.failing() && (!down || !p.cfg.Serving)
+	switch {
+	case a.cause != faulty || s.limiter.failing() || down && p.cfg.Serving:
+		return unbilled
+	case t.status == http.StatusServiceUnavailable || t.status == overloaded: // mostly said before any work
+		return perhapsBilled
+	}
+	return likelyBilled
 }
 
 // Statuses that package http has no name for.

@@ -177,7 +177,9 @@ const ledgerFile = ".spent"
 type Ledger struct {
 	// Billed is the likely bill when the ledger was opened, and Bound the most that it can be.
 	Billed, Bound float64
-	file          *os.File
+	// Calls counts the requests behind Billed.
+	Calls int
+	file  *os.File
 }
 
 // OpenLedger reads what earlier attempts spent. Open the journal first, which claims the archive.
@@ -187,13 +189,13 @@ func (a *Archive) OpenLedger() (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{file: f}
-	_, _ = fmt.Fscan(f, &l.Billed, &l.Bound) // a new one is empty
+	_, _ = fmt.Fscan(f, &l.Billed, &l.Bound, &l.Calls) // a new one is empty
 	return l, nil
 }
 
 // Save overwrites the amounts in place and at one width, so that a kill never leaves them half written.
-func (l *Ledger) Save(billed, bound float64) error {
-	_, err := l.file.WriteAt(fmt.Appendf(nil, "%20.9f %20.9f\n", billed, bound), 0)
+func (l *Ledger) Save(billed, bound float64, calls int) error {
+	_, err := l.file.WriteAt(fmt.Appendf(nil, "%20.9f %20.9f %20d\n", billed, bound, calls), 0)
 	return err
 }
 

@@ -52,7 +52,7 @@ type engine struct {
 	again         bool
 	waitingForArm string
 	overBudget    bool
-	outOfCalls    bool
+	outOfCallsAt  string // the first episode that the limit on calls had no room for
 	stopped       string // why no more trials start
 }
 
@@ -64,8 +64,8 @@ type armState struct {
 	// paid is what its finished trials cost, and paying counts those that cost anything.
 	paid             float64
 	finished, paying int
-	// calls counts those of its finished trials.
-	calls int
+	// calls counts those of its finished trials, and cached those of them that another run paid for.
+	calls, cached int
 	// unscorable counts the outputs in a row whose scoring a service failed.
 	unscorable int
 	// below counts the episodes that it selects.
@@ -101,8 +101,8 @@ func newEngine(j *job, archive *results.Archive, remote *execute.Remote) (_ *eng
 		return nil, errors.Join(err, e.journal.Close())
 	}
 	paid := e.tally.Spent()
-	spent := providers.Spending{Billed: max(e.ledger.Billed, paid), Bound: max(e.ledger.Bound, paid)}
-	e.budget = providers.NewBudget(j.opts.MaxCost, spent, func(s providers.Spending) error { return e.ledger.Save(s.Billed, s.Bound) })
+	spent := providers.Spending{Billed: max(e.ledger.Billed, paid), Bound: max(e.ledger.Bound, paid), Calls: e.ledger.Calls}
+	e.budget = providers.NewBudget(j.opts.MaxCost, spent, func(s providers.Spending) error { return e.ledger.Save(s.Billed, s.Bound, s.Calls) })
 	c.Payer, c.Budget = archive.Manifest.Token, e.budget
 	if j.opts.NoCache || c.CacheDir == "" {
 		c.CacheDir = archive.Path(privateCache)
@@ -301,8 +301,11 @@ func (e *engine) count(t *results.Trial) error {
 		return nil
 	}
 	state.finished++
-	for range t.AllCalls() {
+	for c := range t.AllCalls() {
 		state.calls++
+		if c.Cached {
+			state.cached++
+		}
 	}
 	if e.isBelow(a, t.Episode) {
 		state.below++

@@ -14,6 +14,7 @@ import (
 	"github.com/exp/exp/runner/internal/inputs"
 	"github.com/exp/exp/runner/internal/list"
 	"github.com/exp/exp/runner/internal/search"
+	"github.com/exp/exp/stats"
 )
 
 // runSearch takes the search up again from its start, which costs nothing as far as the journal goes.
@@ -43,7 +44,11 @@ func (e *engine) runSearch(ctx context.Context, p *phase, episodes *dataset.Set)
 		}
 		e.beginPhase(p, Progress{Phase: "searching", Total: proposals + trials*(len(p.arms)-1)})
 		if !s.Run(record) {
-			return nil
+			if e.outOfCallsAt == "" {
+				return nil
+			}
+			e.outOfCallsAt = ""
+			s.CutShort()
 		}
 		if record.Rounds == 0 && record.Ended == search.NoRoom && e.budget.Capped() {
 			record.Ended, e.overBudget = "", true
@@ -73,6 +78,10 @@ func (e *engine) runTasks(ctx context.Context, p *phase, tuning *dataset.Set, as
 		tasks = append(tasks, task{arms, t.Episode, t.Draw})
 		e.givens[given{arms[0], t.Draw}] = t.Text
 	}
+	if todo := e.unfinished(tasks, tuning); !e.leavesVerdictRoom(todo, tuning) {
+		e.outOfCallsAt = tuning.ID(todo[0].index)
+		return nil, false
+	}
 	if !e.finishTasks(ctx, p, tuning, tasks, func([]task) {}) {
 		return nil, false
 	}
@@ -89,6 +98,31 @@ func (e *engine) runTasks(ctx context.Context, p *phase, tuning *dataset.Set, as
 		trials = append(trials, stages)
 	}
 	return trials, true
+}
+
+// leavesVerdictRoom reports whether a search can afford some tasks. Its own budget goes by the journal
+// alone, so that a resume takes the same path, and so knows nothing of the calls that a kill lost.
+func (e *engine) leavesVerdictRoom(todo []task, tuning *dataset.Set) bool {
+	recorded, lost := e.callsMade()
+	owed := slices.ContainsFunc(todo, func(t task) bool { return e.owes(t.arms, tuning.ID(t.index), t.repeat) })
+	if e.maxCalls == 0 || lost == 0 || len(todo) == 0 || owed {
+		return true
+	}
+	budget := e.archive.Manifest.Search.Budget
+	each := budget.Trial.Calls
+	if todo[0].arms[0].Name == config.Improver {
+		each = budget.Proposal.Calls
+	}
+	return recorded+lost+float64(len(todo))*each+(stats.MinEpisodes+1)*e.pairCalls <= e.maxCalls
+}
+
+// owes reports whether the journal has an unfinished trial, without which the run is never complete.
+func (e *engine) owes(arms []*arm, episode string, repeat int) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.ContainsFunc(arms, func(a *arm) bool {
+		return e.tally.TrialSummary(results.Key{Episode: episode, Arm: a.Name, Repeat: repeat}).Unfinished > 0
+	})
 }
 
 // A given names the text that a search hands to an arm: a template to try, or the improver's brief.
@@ -143,14 +177,22 @@ func (e *engine) saveImproved(r *results.Report) error {
 // awaitCalls holds back an episode until the limit on calls has room for it beside those that
 // are open, were the judge to be asked twice each time. It reports false if there never will be.
 func (e *engine) awaitCalls(ctx context.Context, open *openEpisodes, episode string) bool {
-	// An episode that an earlier attempt began had its room then.
-	for e.maxCalls > 0 && ctx.Err() == nil && !e.begun(episode) {
+	if e.maxCalls == 0 {
+		return true
+	}
+	// An episode that an earlier attempt left unfinished had its room then.
+	for repeat, verdict := 1, e.job.verdict(); repeat <= verdict.repeats; repeat++ {
+		if e.owes(verdict.arms, episode, repeat) {
+			return true
+		}
+	}
+	for ctx.Err() == nil {
 		begun := open.count()
-		if e.callsMade()+1.5*float64(begun+1)*e.pairCalls <= e.maxCalls {
+		if recorded, others := e.callsMade(); recorded+others+1.5*float64(begun+1)*e.pairCalls <= e.maxCalls {
 			break
 		}
 		if begun == 0 {
-			e.outOfCalls = true
+			e.outOfCallsAt = episode
 			return false
 		}
 		select {
@@ -161,25 +203,22 @@ func (e *engine) awaitCalls(ctx context.Context, open *openEpisodes, episode str
 	return true
 }
 
-func (e *engine) begun(episode string) bool {
+// callsMade counts the calls of finished trials, and those that were sent beside them: by trials under way, or before a kill.
+func (e *engine) callsMade() (recorded, others float64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.ContainsFunc(e.job.verdict().arms, func(a *arm) bool { return e.tally.EpisodeSummary(a.Name, episode).Trials > 0 })
-}
-
-func (e *engine) callsMade() (calls float64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	all := float64(e.budget.Spent().Calls)
 	for _, state := range e.states {
-		calls += float64(state.calls)
+		recorded += float64(state.calls)
+		all += float64(state.cached)
 	}
-	return calls
+	return recorded, max(all-recorded, 0)
 }
 
 // endAtLimit makes the verdict that of the episodes which the limit on calls had room for.
 func (e *engine) endAtLimit(episodes *dataset.Set) {
 	n := 0
-	for n < episodes.Len() && e.begun(episodes.ID(n)) {
+	for n < episodes.Len() && episodes.ID(n) != e.outOfCallsAt {
 		n++
 	}
 	m := &e.archive.Manifest
