@@ -70,6 +70,9 @@ func unwrap(text, parent string) string {
 	return text
 }
 
+// vetted is how many episodes a proposal is rendered from before it runs.
+const vetted = 200
+
 // vet says why a proposal is not worth a call.
 func (s *Search) vet(text string, parent *candidate) error {
 	triedAlready := slices.ContainsFunc(s.record.Proposals, func(p *results.Proposal) bool { return p.Text == text && p.Round == s.record.Rounds })
@@ -83,6 +86,9 @@ func (s *Search) vet(text string, parent *candidate) error {
 	if !s.renders(t) {
 		return errors.New("it cannot be filled in from every episode")
 	}
+	if i := slices.IndexFunc(s.probes, func(p probe) bool { return !s.shows(t, p) }); i >= 0 {
+		return errors.New("it loses the field " + s.probes[i].path)
+	}
 	if s.copies(text, parent.text) {
 		return errors.New("it copies text of an episode")
 	}
@@ -91,8 +97,7 @@ func (s *Search) vet(text string, parent *candidate) error {
 
 // renders holds a proposal to the episodes that the original can be filled in from.
 func (s *Search) renders(t *prompt.Template) bool {
-	const most = 200
-	for i := range min(s.Tuning.Len(), most) {
+	for i := range min(s.Tuning.Len(), vetted) {
 		e, _ := s.Tuning.At(i) // an episode that cannot be read fails the original too
 		if _, err := t.Render(e, nil); err != nil {
 			if _, err := s.Original.Render(e, nil); err == nil {

@@ -5,6 +5,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,8 +53,9 @@ type Search struct {
 	record *results.Search
 	draws  int
 	// next is the index of the episode that was tried longest ago.
-	next  int
-	shown map[int]bool
+	next   int
+	shown  map[int]bool
+	probes []probe
 }
 
 // A candidate is a prompt and the outputs that it has given.
@@ -75,7 +77,7 @@ func (c *candidate) number() int {
 
 // Run searches, and writes into the record what it tried and ended on. It reports false if the run stopped first.
 func (s *Search) Run(record *results.Search) bool {
-	s.record, s.shown = record, map[int]bool{}
+	s.record, s.shown, s.probes = record, map[int]bool{}, s.findProbes()
 	record.Rounds, record.Proposals, record.Text = 0, nil, s.Original.Text
 	original := &candidate{text: s.Original.Text}
 	if !s.try([]*candidate{original}, firstEpisodes) {
@@ -103,6 +105,16 @@ func (s *Search) Run(record *results.Search) bool {
 		}
 		if winner != best {
 			best, lastGain, record.Text = winner, record.Rounds, winner.text
+		}
+	}
+}
+
+// CutShort ends a search that stopped within a round, for want of calls. The best prompt so far stands.
+func (s *Search) CutShort() {
+	s.record.Ended = NoRoom
+	for _, p := range s.record.Proposals {
+		if p.Episodes == 0 {
+			p.Dropped = cmp.Or(p.Dropped, NoRoom)
 		}
 	}
 }
