@@ -73,7 +73,33 @@ func cutsNumber(text string, s results.Span) bool {
 	_, markBefore := utf8.DecodeLastRuneInString(before)
 	return sameNumerals(lastRune(before), first) || sameNumerals(last, firstRune(after)) ||
 		unicode.IsDigit(first) && joinsDigits(text, s.Start-markBefore) ||
-		unicode.IsDigit(last) && joinsDigits(text, s.End)
+		unicode.IsDigit(last) && joinsDigits(text, s.End) ||
+		startsWithNumber(found) && endsWithMinus(before) ||
+		strings.ContainsRune(minusSigns, first) && startsWithNumber(found[utf8.RuneLen(first):]) && unicode.IsDigit(lastRune(before)) // -7 in 5-7
+}
+
+const minusSigns = "-−–－﹣‐‑"
+
+// besideNumber holds for what may stand between a number and its sign.
+func besideNumber(r rune) bool { return unicode.Is(unicode.Sc, r) || strings.ContainsRune(emphasis, r) }
+
+func startsWithNumber(text string) bool {
+	return unicode.IsDigit(firstRune(strings.TrimPrefix(strings.TrimLeftFunc(text, besideNumber), ".")))
+}
+
+// endsWithMinus tells a minus sign from the hyphen of 5-7, 5%-7% or GPT-4.
+func endsWithMinus(text string) bool {
+	text = strings.TrimRightFunc(text, besideNumber)
+	sign, size := utf8.DecodeLastRuneInString(text)
+	if !strings.ContainsRune(minusSigns, sign) {
+		return false
+	}
+	text = strings.TrimRightFunc(text[:len(text)-size], besideNumber)
+	r, size := utf8.DecodeLastRuneInString(text)
+	if isPlainCJK(r) { // no space comes before a sign, but 5日-7日 is a range
+		return !unicode.IsDigit(lastRune(text[:len(text)-size]))
+	}
+	return text == "" || unicode.In(r, unicode.White_Space, unicode.Ps, unicode.Pi, unicode.Sm) || strings.ContainsRune(`:,;"'：，、。`, r)
 }
 
 func sameNumerals(a, b rune) bool {

@@ -8,6 +8,7 @@ import (
 	"regexp/syntax"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
@@ -78,7 +79,11 @@ type contains struct {
 
 func (c contains) build(spec score.Spec) (score.Scorer, error) {
 	c.negated = spec.Negated
-	return check[[]string]{dimension: holds, seeks: true, gathers: c.all, parse: c.parse, score: c.score}.build(spec)
+	scorer, err := check[[]string]{dimension: holds, seeks: true, gathers: c.all, parse: c.parse, score: c.score}.build(spec)
+	if c.wholeNumbers && (spec.Field != "" || strings.ContainsFunc(string(spec.Value), unicode.IsDigit)) {
+		scorer.Definition += "\nsigned" // earlier scores found 7 in -7
+	}
+	return scorer, err
 }
 
 const otherSeparators = ";|；｜，、"
