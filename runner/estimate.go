@@ -90,7 +90,7 @@ func (j *job) estimate(pool *providers.Pool, sample int) (est *results.Estimate,
 func (j *job) forecastRun() forecast.Run {
 	run := forecast.Run{Data: j.plan.Data, Dataset: j.inputs.Identity, Inputs: j.inputs.Texts, Models: j.models}
 	for _, a := range j.arms {
-		arm := forecast.Arm{Name: a.Name, Stored: a.Stored, Scorers: a.scorersOf, Untested: a.primary.Untested}
+		arm := forecast.Arm{Name: a.Name, Stored: a.Stored, Scorers: a.scorersOf, Pairwise: a.primary.Relative, Untested: a.primary.Untested}
 		if a.link.after != "" {
 			arm.Stored = a.link.stages[0].Field
 		}

@@ -1,6 +1,8 @@
 package forecast
 
 import (
+	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -69,14 +71,14 @@ func (r Run) measure(a *results.Archive) Like {
 			continue
 		}
 		like.trials[t.Arm]++
-		for c := range t.AllCalls() {
+		for arm, c := range r.likeCalls(m, t) {
 			if c.Lost || c.Tokens.In() == 0 {
 				continue
 			}
-			if like.counts[t.Arm] == nil {
-				like.counts[t.Arm] = callCounts{}
+			if like.counts[arm] == nil {
+				like.counts[arm] = callCounts{}
 			}
-			like.counts[t.Arm].add(c.Role, c.Step, 1, c.Tokens.In(), c.Tokens.Out())
+			like.counts[arm].add(c.Role, c.Step, 1, c.Tokens.In(), c.Tokens.Out())
 			if r.hasModel(m.Models, c.Role) {
 				step := score.StepKey(c.Role, c.Step)
 				like.Replies[step] = append(like.Replies[step], c.Tokens.Out())
@@ -88,11 +90,39 @@ func (r Run) measure(a *results.Archive) Like {
 	return like
 }
 
+// likeCalls yields the calls of an earlier trial that say something of this run's, each with the arm that it counts for.
+func (r Run) likeCalls(m *results.Manifest, t *results.Trial) iter.Seq2[string, results.Call] {
+	return func(yield func(string, results.Call) bool) {
+		for _, c := range t.Calls {
+			if !yield(t.Arm, c) {
+				return
+			}
+		}
+		judge := cmp.Or(m.Arm(t.Arm), &results.Arm{}).Primary()
+		if slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.Name == t.Arm && a.Pairwise != judge.Relative }) {
+			return // one output was judged, and now two are, or the reverse
+		}
+		pair := slices.IndexFunc(m.Contrasts, func(c results.Contrast) bool { return c.B == t.Arm })
+		for _, s := range t.Scorings {
+			for i, c := range s.Calls {
+				arm := t.Arm
+				// The journal has all of a pair's judging with its second arm, and a forecast gives each arm half.
+				if judge.Relative && s.Scorer == judge.Name && pair >= 0 && i%2 == 1 {
+					arm = m.Contrasts[pair].A
+				}
+				if !yield(arm, c) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // correct replaces guesses with what the like run measured.
 func (like Like) correct(arm string, n need) need {
 	const drift = 1.25 // between two runs
 	count, ok := like.counts[arm][n.step]
-	if !ok {
+	if !ok || like.trials[arm] == 0 {
 		return n
 	}
 	measured := count.need(n.step, like.trials[arm])

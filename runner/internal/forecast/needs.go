@@ -72,6 +72,8 @@ type Arm struct {
 	Stored  string
 	Steps   []Step
 	Scorers func(dataset.Episode) []score.Scorer
+	// Pairwise means that its judge sees its output beside the other arm's.
+	Pairwise bool
 	// Untested is as for a [score.Scorer].
 	Untested func(dataset.Episode) results.Outcome
 }
