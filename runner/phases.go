@@ -74,7 +74,7 @@ func (e *engine) runVerdict(ctx context.Context, p *phase, episodes *dataset.Set
 		m.Selected, m.Episodes, m.Alpha = episodes.Len(), new(at.N), cmp.Or(at.Alpha, m.Alpha)
 		e.saveManifest()
 		e.runTrials(ctx, p, inputs.Slice(episodes, 0, at.N))
-		if e.outOfCalls {
+		if e.outOfCallsAt != "" {
 			e.endAtLimit(episodes)
 			return
 		}
@@ -158,8 +158,7 @@ func (e *engine) reopenStale() {
 		return
 	}
 	split := e.sources.Split(e.compared(func(t *results.Trial) bool { return t.Unfinished == "" }))
-	// A service that spreads its load over two builds would never agree with itself.
-	const most = 2
+	const most = 2 // in case the names keep changing
 	e.reopen(func(t *results.Trial, c results.Call) bool { return t.Redone < most && split(t, c) })
 }
 
@@ -188,6 +187,7 @@ func (e *engine) reopen(stale func(*results.Trial, results.Call) bool) {
 		}
 		t.Scorings, t.Unfinished = nil, "its replies are too old, or from another served model"
 		t.Redone++
+		e.sources.Reopened(t)
 		e.record(t)
 		e.again = true
 	}

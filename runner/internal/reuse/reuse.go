@@ -3,7 +3,6 @@ package reuse
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -23,6 +22,13 @@ type Sources struct {
 	cached map[source]period
 	// latest holds the name under which each model last answered this run.
 	latest map[string]string
+	// changed marks the models that split an episode, and since has the names under which each answered the trials done again.
+	changed map[string]bool
+	since   map[string][]string
+	// kept counts, for each trial that is being done again, the first calls that it keeps.
+	kept map[results.Key]int
+	// batch is how many trials the last [Sources.Split] could choose.
+	batch int
 }
 
 // A source is the replies that one run got from one served model.
@@ -32,11 +38,15 @@ type period struct{ first, last time.Time }
 
 // NewSources returns those of a run with no trial yet.
 func NewSources() *Sources {
-	return &Sources{served: map[string][]string{}, cached: map[source]period{}, latest: map[string]string{}}
+	return &Sources{
+		served: map[string][]string{}, cached: map[source]period{}, latest: map[string]string{},
+		changed: map[string]bool{}, since: map[string][]string{}, kept: map[results.Key]int{},
+	}
 }
 
 // Note takes in a trial's calls.
 func (s *Sources) Note(t *results.Trial) {
+	s.noteRedone(t)
 	for c := range t.AllCalls() {
 		switch {
 		case c.Lost || c.Role == results.ProgramRole:
@@ -105,46 +115,6 @@ func (s *Sources) Stale(began time.Time) func(results.Call) bool {
 		}
 	}
 	return nil
-}
-
-// Changed reports whether some model has answered under two names.
-func (s *Sources) Changed() bool {
-	names := map[string]string{}
-	for from := range s.cached {
-		if from.served == "" {
-			continue
-		}
-		if name, seen := names[from.model]; seen && name != from.served {
-			return true
-		}
-		names[from.model] = from.served
-	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.served)), func(names []string) bool { return len(names) > 1 })
-}
-
-// Split returns what tells the calls that an earlier served model answered, in the episodes
-// where a model changed between one arm and another. Episodes are paired, so the rest can stand.
-func (s *Sources) Split(trials iter.Seq[*results.Trial]) func(*results.Trial, results.Call) bool {
-	type use struct{ episode, model string }
-	first, split := map[use]string{}, map[use]bool{}
-	for t := range trials {
-		for c := range t.AllCalls() {
-			u := use{t.Episode, c.Model}
-			name, seen := first[u]
-			switch {
-			case c.Lost || c.Served == "" || c.Cached && c.PaidAt.IsZero():
-			case !seen:
-				first[u] = c.Served
-			case name != c.Served:
-				split[u], s.Paying = true, true
-				s.addServed(c.Model, name)
-				s.addServed(c.Model, c.Served)
-			}
-		}
-	}
-	return func(t *results.Trial, c results.Call) bool {
-		return !c.Lost && c.Served != "" && split[use{t.Episode, c.Model}] && c.Served != s.latest[c.Model]
-	}
 }
 
 // A Client holds the calls of one piece of work to its rules of reuse.
