@@ -29,8 +29,10 @@ type Difference struct {
 	// ArmDiff is the main one of Arms: an experiment's candidate, or else the first.
 	*ArmDiff
 	// Arms have overall intervals that hold all at once, and so do all their dimensions.
-	Arms  []*ArmDiff `json:"arms"`
-	Edits []Edit     `json:"changes"`
+	Arms []*ArmDiff `json:"arms"`
+	// Stages follows the main arm through a pipeline. The last one is that arm.
+	Stages []StageResult `json:"stages,omitempty"`
+	Edits  []Edit        `json:"changes"`
 	// Usage is what comparing cost: nothing. Each side has its own.
 	Usage    Usage    `json:"usage"`
 	Warnings []string `json:"warnings"`
@@ -205,16 +207,18 @@ func diffTally(before, after *Archive, t *Tally, o DiffOptions) (*Difference, er
 	}
 	w := (*warnings)(&d.Warnings)
 	main, _ := b.Manifest.MainContrast()
+	byArm := map[string]*Comparison{}
 	for _, name := range arms {
 		arm, err := diffArm(a, b, o, name, overlapOf(a, b, name, same), len(arms), w)
 		if err != nil {
 			return nil, err
 		}
-		d.Arms = append(d.Arms, arm)
+		d.Arms, byArm[name] = append(d.Arms, arm), arm.Comparison
 		if d.ArmDiff == nil || name == main.B {
 			d.ArmDiff = arm
 		}
 	}
+	d.Stages = b.Manifest.stagesTo(d.Arm, byArm)
 	w.runs(a, b, arms)
 	if a.Manifest.Kind == Traces && b.Manifest.Kind == Traces {
 		w.add("These are two stretches of traffic, so a difference may be the users'. To compare versions side by side: exp trend traces --by TAG")

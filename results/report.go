@@ -172,7 +172,9 @@ func (t *Tally) compareAll(r *Report) {
 	if r.Ranking != nil && !m.Questions.Cases {
 		main.B = r.favourite()
 	}
+	byArm := map[string]*Comparison{}
 	for _, c := range all {
+		byArm[c.Contrast.B] = cmp.Or(byArm[c.Contrast.B], c)
 		switch {
 		case c.Contrast == main && !m.Questions.Findings:
 			r.Comparison = c
@@ -180,11 +182,17 @@ func (t *Tally) compareAll(r *Report) {
 			r.More = append(r.More, c)
 		}
 	}
-	for arm := t.arms[main.B]; arm != nil && arm.Stage != ""; arm = t.arms[arm.After] {
-		if i := slices.IndexFunc(all, func(c *Comparison) bool { return c.Contrast.B == arm.Name }); i >= 0 {
-			r.Stages = slices.Insert(r.Stages, 0, StageResult{arm.Stage, all[i]})
+	r.Stages = m.stagesTo(main.B, byArm)
+}
+
+// stagesTo lists, in order, the comparisons of the stages that end in an arm.
+func (m *Manifest) stagesTo(last string, byArm map[string]*Comparison) (stages []StageResult) {
+	for arm := m.Arm(last); arm != nil && arm.Stage != ""; arm = m.Arm(arm.After) {
+		if c := byArm[arm.Name]; c != nil {
+			stages = slices.Insert(stages, 0, StageResult{arm.Stage, c})
 		}
 	}
+	return stages
 }
 
 func (t *Tally) selection() *Selection {
