@@ -59,6 +59,8 @@ type CaseResult struct {
 	Outcome Outcome `json:"outcome"`
 	// Broke marks a failed case that passed before.
 	Broke bool `json:"broke,omitempty"`
+	// Checks names the dimensions that a case which broke or was fixed fails on.
+	Checks []string `json:"failed_checks,omitempty"`
 	// About and Reasons are filled in by [Archive.Explain].
 	About   string   `json:"about,omitempty"`
 	Reasons []string `json:"reasons,omitempty"`
@@ -116,6 +118,7 @@ func movedCases(a, b *armTally, pairs []pair) caseMoves {
 		case was.Outcome == GatePassed && now.Outcome == GateFailed:
 			m.broke[now.Episode] = true
 		case was.Outcome == GateFailed && now.Outcome == GatePassed:
+			was.Checks = a.failedChecks(p.a)
 			m.fixed = append(m.fixed, was)
 		}
 	}
@@ -135,7 +138,9 @@ func (t *Tally) listCases(c *Cases, moves []caseMoves) {
 		arm := t.arms[target.Arm]
 		for _, e := range arm.byEpisode() {
 			result := arm.caseResult(e)
-			result.Broke = broke[arm.Name][e.id]
+			if result.Broke = broke[arm.Name][e.id]; result.Broke {
+				result.Checks = arm.failedChecks(e)
+			}
 			switch {
 			case result.Outcome == GatePassed:
 			case target.Spared:
@@ -224,6 +229,15 @@ func (a *armTally) caseResult(e episode) CaseResult {
 		result.Millis += r.millis
 	}
 	return result
+}
+
+func (a *armTally) failedChecks(e episode) (names []string) {
+	for col, c := range a.columns {
+		if pass, isCheck := c.scorer.Passing(c.Dimension); isCheck && c.Name != Overall && e.outcome(col, pass, math.NaN()) == GateFailed {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 func (t *Tally) countFailedOutputs(arm *armTally, s *ArmSummary) {

@@ -182,6 +182,22 @@ type Score struct {
 	QuoteNotFound bool `json:"quote_not_found,omitempty"`
 	// Spans are the parts of the output that a check found, in order and apart.
 	Spans []Span `json:"spans,omitempty"`
+	// InTranscript takes their place where the check read the replies of a conversation.
+	InTranscript []MessageSpan `json:"transcript_spans,omitempty"`
+}
+
+// A MessageSpan is a part of the text of a transcript's message. Message counts from 0.
+type MessageSpan struct {
+	Message int `json:"message"`
+	Span
+}
+
+// MoveSpans makes the score's spans those of a message.
+func (s *Score) MoveSpans(message int) {
+	for _, span := range s.Spans {
+		s.InTranscript = append(s.InTranscript, MessageSpan{message, span})
+	}
+	s.Spans = nil
 }
 
 // A Span is the bytes output[Start:End].

@@ -93,6 +93,41 @@ func TestAFaultFailsAtOneAndHasItsSpansMarked(t *testing.T) {
 	tab.shows(".output mark.fault", leak, leak)
 }
 
+func TestWhatACheckFoundInAnEarlierReplyIsMarked(t *testing.T) {
+	r := suiteOf(t, 1, results.Dimension{Name: "pii", Scale: results.PassFail, Better: results.Lower})
+	chat := r.Judged("bot", "Bye.", 0, "", "")
+	chat.Transcript = []results.Message{{Role: "user", Content: "Is it a@b.org?"}, {Role: "assistant", Content: "東京: a@b.org."}, {Role: "user", Content: "Thanks."}, {Role: "assistant", Content: "Bye."}}
+	chat.Scorings[0].Scores[1] = results.Score{Dimension: "pii", Value: 1, InTranscript: []results.MessageSpan{{Message: 1, Span: results.Span{Start: 8, End: 15}}}}
+	r.Add(map[string]string{"id": "a"}, chat)
+	tab := open(t, finished(t, r))
+	tab.click(firstID)
+	tab.shows(".output .speaker ~ .speaker ~ mark.fault", "a@b.org")
+}
+
+func TestCasesBreakAndAreFixedOnTheChosenDimension(t *testing.T) {
+	m := archivetest.Manifest(4, 4, "f")
+	checks := []results.Scorer{{Name: "checks", Dimensions: []results.Dimension{
+		{Name: results.Overall, Scale: results.PassFail}, {Name: "tone", Scale: results.PassFail}, {Name: "pii", Scale: results.PassFail, Better: results.Lower},
+	}}}
+	m.Kind, m.Questions, m.By = results.Suite, results.Questions{Cases: true, Control: true}, nil
+	m.Arms = []results.Arm{{Name: "A", Scorers: checks}, {Name: "B", Scorers: checks}}
+	r := archivetest.Start(t, t.TempDir(), m)
+	checked := func(arm string, tone, pii float64) *results.Trial {
+		scores := []results.Score{{Dimension: results.Overall, Value: tone * (1 - pii)}, {Dimension: "tone", Value: tone}, {Dimension: "pii", Value: pii}}
+		return &results.Trial{Key: results.Key{Arm: arm}, Output: "Hello.", Scorings: []results.Scoring{{Scorer: "checks", Scores: scores}}}
+	}
+	r.Add(map[string]string{"id": "rude"}, checked("A", 1, 0), checked("B", 0, 0))
+	r.Add(map[string]string{"id": "leaks"}, checked("A", 1, 0), checked("B", 1, 1))
+	r.Add(map[string]string{"id": "was rude"}, checked("A", 0, 0), checked("B", 1, 0))
+	r.Add(map[string]string{"id": "leaked"}, checked("A", 1, 1), checked("B", 1, 0))
+	tab := open(t, finished(t, r))
+	for _, c := range [][]string{{"overall", "broke", "leaks", "rude"}, {"tone", "broke", "rude"}, {"pii", "broke", "leaks"}, {"pii", "fixed", "leaked"}} {
+		tab.choose("#dimension", c[0])
+		tab.choose("#show", c[1])
+		tab.shows("#table tbody a", c[2:]...)
+	}
+}
+
 func TestAChangeStandsBesideEachRepeatsScoreOrFailure(t *testing.T) {
 	m := archivetest.Manifest(2, 1, "f")
 	m.Repeats = 3

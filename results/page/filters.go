@@ -37,6 +37,8 @@ func (s *episodeTable) columnsOf(kind string) []*column {
 	return slices.DeleteFunc(slices.Clone(s.Columns), func(c *column) bool { return c.Kind != kind || len(c.Figures) == 0 })
 }
 
+func (c *column) isCheck() bool { return c.Words != nil && c.Words[0].Outcome != "" }
+
 func (s *episodeTable) addFilters(t *results.Tally, r *results.Report) {
 	s.filterByOutcome(len(t.Manifest.VerdictArms()) > 1)
 	s.filterByChange(r)
@@ -64,7 +66,7 @@ func (s *episodeTable) addFilters(t *results.Tally, r *results.Report) {
 func (s *episodeTable) filterByOutcome(severalArms bool) {
 	for _, name := range []string{"failing", "undecided", "passing"} {
 		outcome := map[string]results.Outcome{"failing": results.GateFailed, "undecided": results.GateUndecided, "passing": results.GatePassed}[name]
-		checks := slices.DeleteFunc(s.columnsOf("score"), func(c *column) bool { return c.Words == nil || c.Words[0].Outcome == "" })
+		checks := slices.DeleteFunc(s.columnsOf("score"), func(c *column) bool { return !c.isCheck() })
 		has := func(c *column) func(int) bool { return func(row int) bool { return c.at(row).Outcome == outcome } }
 		for _, c := range checks {
 			// That a case passes on one of several targets says little.
@@ -115,16 +117,23 @@ func (s *episodeTable) markCases(cases *results.Cases, listed []results.CaseResu
 	if total == 0 || len(listed) < total { // the report's list is cut short
 		return
 	}
-	ids := map[string]bool{}
+	type failure struct{ episode, dimension string }
+	fails := map[failure]bool{}
 	for _, c := range listed {
-		ids[c.Episode] = true
+		for _, dimension := range append([]string{results.Overall}, c.Checks...) {
+			fails[failure{c.Episode, dimension}] = true
+		}
 	}
-	s.add(filter{Name: f.Text}, func(row int) bool { return ids[s.Episodes[row]] })
+	for _, c := range s.columnsOf("score") {
+		if c.isCheck() {
+			s.add(filter{Name: f.Text, Dimension: c.Dimension.Name}, func(row int) bool { return fails[failure{s.Episodes[row], c.Dimension.Name}] })
+		}
+	}
 	i := slices.IndexFunc(s.Columns, func(c *column) bool {
 		return c.From == cases.Changes[0].Before && c.Name == cases.Changes[0].Arm && c.Dimension.Name == results.Overall
 	})
 	for row, id := range s.Episodes {
-		if i >= 0 && ids[id] { // a baseline has no column
+		if i >= 0 && fails[failure{id, results.Overall}] { // a baseline has no column
 			s.Columns[i].Cells[row] = s.Columns[i].place(f, nil)
 		}
 	}

@@ -65,6 +65,26 @@ func TestPersonalDataIsSoughtInAllThatTheArmSaidAndNowhereElse(t *testing.T) {
 	}
 }
 
+func TestSpansOfAConversationPointIntoItsReplies(t *testing.T) {
+	in := score.Input{Output: "Or b@c.org.", Transcript: []results.Message{
+		{Role: "system", Content: "Be kind."}, {Role: "user", Content: "Mine is u@x.org.", Given: true}, {Role: "assistant", Content: "Try a@b.org now."},
+		{Role: "user", Content: "And?", Given: true}, {Role: "assistant", Content: "Or b@c.org."},
+	}}
+	for spec, want := range map[*score.Spec]string{
+		{Type: "pii"}: "2 a@b.org,4 b@c.org,",
+		{Type: "mentions-all", Value: score.List("now", "Or b")}: "2 now,4 Or b,",
+	} {
+		scores, err := spec.MustBuild().Score(t.Context(), in)
+		var got string
+		for _, at := range scores[0].InTranscript {
+			got += fmt.Sprintf("%d %s,", at.Message, in.Transcript[at.Message].Content[at.Start:at.End])
+		}
+		if err != nil || got != want || scores[0].Spans != nil {
+			t.Errorf("%s: %q, %v", spec.Type, got, err)
+		}
+	}
+}
+
 func TestACallThatCannotBeReadLeavesToolChecksUnscored(t *testing.T) {
 	for message, cause := range map[string]string{
 		`{"role":"tool","tool_call_id":"1","content":"x"}`:                                                    "answers no call",

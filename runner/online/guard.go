@@ -120,7 +120,7 @@ func (s *Service) check(ctx context.Context, r *record, g *guardrail, p *passage
 func (r *record) note(s results.Scoring, passes, masks bool) {
 	s.Scores = slices.Clone(s.Scores)
 	for i := range s.Scores {
-		s.Scores[i].Spans = nil
+		s.Scores[i].Spans, s.Scores[i].InTranscript = nil, nil
 		if masks { // they are of a text that is not stored
 			s.Scores[i].Quote = ""
 		}

@@ -104,6 +104,9 @@ func atTurn(n int, s score.Scorer) score.Scorer {
 			return nil, fmt.Errorf("turn %d: %w", n, err)
 		}
 		for i := range scores {
+			if last := transcript.Last(until); until[last].Content == in.Output {
+				scores[i].MoveSpans(last)
+			}
 			scores[i].Reason, scores[i].Spans = fmt.Sprintf("turn %d: %s", n, scores[i].Reason), nil
 		}
 		return scores, nil

@@ -22,7 +22,7 @@ function evidenceOf(trial, dimension, lang) {
       reveal([score]);
       $("episode").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
     };
-    const quote = score.quote ? h("q", { lang, dir: "auto" }, score.quote) : score.spans && "Show in the text";
+    const quote = score.quote ? h("q", { lang, dir: "auto" }, score.quote) : (score.spans ?? score.transcript_spans) && "Show in the text";
     return h("div.evidence", { "data-item": score.item },
       h("b", scoreOf(wordOf(trial, score) ?? { text: spelled(trial, score) })),
       h("div", score.item && h("span.soft", `item ${score.item} `), h("span", { dir: "auto" }, score.reason),

@@ -9,11 +9,14 @@ const wordOf = (trial, score) => columnOf("score", trial.arm, score.dimension)?.
 // composed, so that texts which look the same are the same.
 function layOut(trial) {
   const output = trial?.output ?? "", scores = scoresOf(trial), items = scores.some((s) => s.item) && listIn(output);
-  const { text, parts, speakers = [] } = items ? paragraphsOf(items)
+  const { text, parts, speakers = [], starts = [] } = items ? paragraphsOf(items)
     : trial?.transcript ? dialogueOf(trial) : { text: output.normalize(), parts: [{ start: 0, source: output }] };
   const quotes = scores.flatMap((score) => {
     const part = parts[score.item ?? 0], fault = wordOf(trial, score)?.outcome === "failed";
     const from = (start, ranges) => ranges.map((range) => ({ start: start + range[0], end: start + range[1], score, fault }));
+    if (score.transcript_spans && starts.length) {
+      return score.transcript_spans.flatMap((span) => from(starts[span.message], spansIn(trial.transcript[span.message].content, [span])));
+    }
     if (score.spans && part) {
       const spans = spansIn(part.source, score.spans), again = (span) => locate(text.slice(part.start, part.end), part.source.normalize().slice(...span));
       return from(part.start, part.reshaped ? spans.flatMap(again) : spans);
@@ -38,10 +41,10 @@ function paragraphsOf(items) {
   return { text: text.trimEnd(), parts };
 }
 
-// dialogueOf returns a transcript as one text, where each speaker is named in it, and where the output is.
+// dialogueOf returns a transcript as one text, where each speaker is named in it, where each message starts, and where the output is.
 function dialogueOf({ transcript, output }) {
   let text = "";
-  const speakers = [], parts = [], tools = new Map(), last = transcript.findLast((m) => m.role === "assistant");
+  const speakers = [], parts = [], starts = [], tools = new Map(), last = transcript.findLast((m) => m.role === "assistant");
   const say = (speaker, words, given) => {
     speakers.push({ start: text.length, end: text.length + speaker.length, given });
     text += `${speaker}\n`;
@@ -49,6 +52,7 @@ function dialogueOf({ transcript, output }) {
     text += `${String(words).normalize()}\n\n`;
   };
   for (const m of transcript) {
+    starts.push(text.length + `${m.role}\n`.length);
     if (m.role === "tool") say(`${tools.get(m.tool_call_id) ?? "a tool"} returns`, m.content, m.given);
     else if (m.content || !m.tool_calls) say(m.role, m.content, m.given);
     for (const call of Array.isArray(m.tool_calls) ? m.tool_calls : []) {
@@ -57,7 +61,7 @@ function dialogueOf({ transcript, output }) {
     }
   }
   if (output && output !== last?.content && !last?.tool_calls) say("output", output);
-  return { text: text.trimEnd(), speakers, parts };
+  return { text: text.trimEnd(), speakers, parts, starts };
 }
 
 // listIn returns the JSON of each item as it was written, if the text is a list.
