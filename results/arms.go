@@ -13,8 +13,9 @@ import (
 type ArmSummary struct {
 	Name  string `json:"name"`
 	Label string `json:"label,omitempty"`
-	// Phase is as in the manifest's [Arm].
+	// Phase and After are as in the manifest's [Arm].
 	Phase string `json:"-"`
+	After string `json:"-"`
 	// Roles are those that make the arm's output.
 	Roles []string `json:"roles,omitempty"`
 	// Planned is the sum of Scored, Failed, Unscored and Unfinished.
@@ -41,7 +42,7 @@ type ArmSummary struct {
 	Quotes         int `json:"quotes,omitempty"`
 	QuotesNotFound int `json:"quotes_not_found,omitempty"`
 
-	// Usage is what making the outputs takes at full price: no judging, no cache.
+	// Usage is what the finished trials took to make their outputs, at full price: no judging, no cache.
 	Usage Usage `json:"usage"`
 	// Millis is the median time to make an output.
 	Millis float64 `json:"median_ms"`
@@ -71,7 +72,7 @@ type Level struct {
 }
 
 func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
-	s := ArmSummary{Name: arm.Name, Label: arm.Label, Phase: arm.Phase, Roles: arm.Roles, Planned: len(arm.rows)}
+	s := ArmSummary{Name: arm.Name, Label: arm.Label, Phase: arm.Phase, After: arm.After, Roles: arm.Roles, Planned: len(arm.rows)}
 	m := t.Manifest
 	inVerdict := arm.Phase == "" && !m.Questions.Imported
 	if inVerdict && m.Episodes != nil {
@@ -83,7 +84,6 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 	for _, e := range arm.byEpisode() {
 		for _, r := range e.rows {
 			paid.add(r.paid)
-			making.add(r.making)
 			s.BadReplies += r.rejected
 			if r.redrawn {
 				s.Redrawn++
@@ -95,6 +95,7 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 			s.QuotesNotFound += r.notFound
 			switch {
 			case r.unfinished != "":
+				making.unpriced += r.making.unpriced // only what is made counts, but an unknown cost stays so
 				interruptions.add(r.unfinished, e.id)
 				if r.outage {
 					s.Outages++
@@ -108,6 +109,7 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 			default:
 				s.Unscored++
 			}
+			making.add(r.making)
 			for _, cause := range r.unscored {
 				scoringErrors.add(cause, e.id)
 			}

@@ -83,7 +83,7 @@ type entrant struct {
 
 // rank fills in the report's ranking and pick, from its comparisons with the control.
 func (t *Tally) rank(r *Report, comparisons []*Comparison) {
-	field := t.entrants()
+	field := t.entrants(r)
 	if field == nil {
 		return
 	}
@@ -123,7 +123,7 @@ func cheaper(s, than Standing) bool { return s.Cost != nil && than.Cost != nil &
 
 // entrants lists the arms, the best first. Those that were dropped saw other
 // episodes, so they come last, by how long they lasted.
-func (t *Tally) entrants() (field []*entrant) {
+func (t *Tally) entrants(r *Report) (field []*entrant) {
 	names := t.Manifest.rankedArms()
 	for _, name := range names {
 		arm := t.arms[name]
@@ -131,7 +131,7 @@ func (t *Tally) entrants() (field []*entrant) {
 		if !ok || m.Better == Neither {
 			return nil
 		}
-		field = append(field, &entrant{Standing: Standing{Arm: name, Control: name == names[0], Cost: t.costPerThousand(arm)}, arm: arm, overall: arm.columns[m.b]})
+		field = append(field, &entrant{Standing: Standing{Arm: name, Control: name == names[0], Cost: r.CostPerThousand(name)}, arm: arm, overall: arm.columns[m.b]})
 	}
 	if field == nil {
 		return nil
@@ -237,31 +237,10 @@ func leads(ahead, behind *entrant, by float64, o stats.Options) bool {
 	return d != nil && d.N >= stats.MinEpisodes && m.Better.verdict(Round(d.Low-by), Round(d.High-by)) == Better
 }
 
-// costPerThousand includes the stages that led to the arm's outputs.
-func (t *Tally) costPerThousand(arm *armTally) *float64 {
-	var total float64
-	for ; arm != nil; arm = t.arms[arm.After] {
-		var making meter
-		var made float64
-		for _, r := range arm.rows {
-			if r.unfinished == "" {
-				making.add(r.making)
-				made++
-			}
-		}
-		cost := making.usage().Cost
-		if cost == nil || made == 0 || t.Manifest.Questions.Imported {
-			return nil
-		}
-		total += 1000 * *cost / made
-	}
-	return new(Round(total))
-}
-
 // DropBeaten notes, in the manifest and the ranking, the arms that a run that stops early need pay
 // for no longer. The report is that of a look, with all of its trials finished.
 func (t *Tally) DropBeaten(r *Report) {
-	field := t.entrants()
+	field := t.entrants(r)
 	find := func(name string) *entrant {
 		return field[slices.IndexFunc(field, func(e *entrant) bool { return e.Arm == name })]
 	}

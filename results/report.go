@@ -121,7 +121,6 @@ func (t *Tally) Report() *Report {
 	if m.Questions.Imported { // any other run's are in its archive
 		r.Names = names.New(t.untitled)
 	}
-	t.compareAll(r)
 	r.Improved = m.Search
 	var paid meter
 	for _, arm := range m.Arms {
@@ -131,6 +130,7 @@ func (t *Tally) Report() *Report {
 		}
 		r.Arms = append(r.Arms, summary)
 	}
+	t.compareAll(r)
 	paid.estimate(m.Unrecorded)
 	r.Usage = paid.usage()
 	if r.Usage.Calls == 0 && len(r.Unpriced()) > 0 {
@@ -211,6 +211,27 @@ func (r *Report) Arm(name string) ArmSummary {
 		return r.Arms[i]
 	}
 	return ArmSummary{}
+}
+
+// Making lists an arm and those of the stages that led to its outputs.
+func (r *Report) Making(name string) (arms []ArmSummary) {
+	for arm := r.Arm(name); arm.Name != ""; arm = r.Arm(arm.After) {
+		arms = append(arms, arm)
+	}
+	return arms
+}
+
+// CostPerThousand is that of making 1,000 of an arm's outputs through all stages, in US dollars, and nil when unknown.
+func (r *Report) CostPerThousand(name string) *float64 {
+	var total float64
+	for _, arm := range r.Making(name) {
+		made := arm.Planned - arm.Unfinished
+		if arm.Usage.Cost == nil || made == 0 || r.Questions.Imported {
+			return nil
+		}
+		total += 1000 * *arm.Usage.Cost / float64(made)
+	}
+	return new(Round(total))
 }
 
 // ModelOf names the model that a role asked for, and is empty if the run has no such role.

@@ -131,7 +131,7 @@ func (a *Archive) locate(r *Report) *Report {
 	r.Archive, r.Questions, r.Names = a.Dir, a.Manifest.Questions, namesIn(a)
 	for i := range r.Arms {
 		if arm := a.Manifest.Arm(r.Arms[i].Name); arm != nil {
-			r.Arms[i].Phase = arm.Phase
+			r.Arms[i].Phase, r.Arms[i].After = arm.Phase, arm.After
 		}
 	}
 	return r

@@ -60,10 +60,10 @@ func outcome(r *results.Report) doc.Lead {
 }
 
 func costChange(r *results.Report) string {
-	a, b := withEarlierStages(r, r.Contrast.A), withEarlierStages(r, r.Contrast.B)
-	text := fmt.Sprintf("Per 1,000 outputs, the original costs %s and the new prompt %s", perThousand(a), perThousand(b))
-	before, after, unit := float64(a.Usage.InputTokens+a.Usage.OutputTokens), float64(b.Usage.InputTokens+b.Usage.OutputTokens), " in tokens"
-	if x, y := a.Usage.Cost, b.Usage.Cost; x != nil && y != nil && *x > 0 {
+	a, b := making(r, r.Contrast.A), making(r, r.Contrast.B)
+	text := fmt.Sprintf("Per 1,000 outputs, the original costs %s and the new prompt %s", perThousand(r, r.Contrast.A), perThousand(r, r.Contrast.B))
+	before, after, unit := float64(a.InputTokens+a.OutputTokens), float64(b.InputTokens+b.OutputTokens), " in tokens"
+	if x, y := a.Cost, b.Cost; x != nil && y != nil && *x > 0 {
 		before, after, unit = *x, *y, ""
 	}
 	if before == 0 {

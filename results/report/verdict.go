@@ -80,20 +80,26 @@ func verdict(c *results.Comparison) string {
 func margin(r *results.Report, c *results.Comparison) doc.Lead {
 	a, b := c.Contrast.A, c.Contrast.B
 	l := marginAnswer(c.Margin, a, b)
-	x, y := withEarlierStages(r, a), withEarlierStages(r, b)
-	if x.Usage.Calls+y.Usage.Calls > 0 {
-		l.Value += fmt.Sprintf(" Per 1,000 outputs, %s costs %s and %s costs %s.", a, perThousand(x), b, perThousand(y))
+	if making(r, a).Calls+making(r, b).Calls > 0 {
+		l.Value += fmt.Sprintf(" Per 1,000 outputs, %s costs %s and %s costs %s.", a, perThousand(r, a), b, perThousand(r, b))
 	}
 	return l
 }
 
-// withEarlierStages is an arm's summary, with the usage of all the stages that led to its outputs.
-func withEarlierStages(r *results.Report, name string) results.ArmSummary {
-	arm := r.Arm(name)
-	for _, stage := range r.Stages[:max(len(r.Stages)-1, 0)] {
-		arm.Usage.Add(r.Arm(name + "@" + stage.Name).Usage)
+// making is the usage of all the stages that led to an arm's outputs.
+func making(r *results.Report, name string) results.Usage {
+	sum := results.UsageOf(nil)
+	for _, arm := range r.Making(name) {
+		sum.Add(arm.Usage)
 	}
-	return arm
+	return sum
+}
+
+func perThousand(r *results.Report, arm string) string {
+	if cost := r.CostPerThousand(arm); cost != nil {
+		return words.USD(*cost)
+	}
+	return "an unknown amount"
 }
 
 func marginAnswer(m *results.Margin, a, b string) doc.Lead {
@@ -116,14 +122,6 @@ func marginAnswer(m *results.Margin, a, b string) doc.Lead {
 		}
 	}
 	return l
-}
-
-func perThousand(a results.ArmSummary) string {
-	made := a.Planned - a.Unfinished
-	if a.Usage.Cost == nil || made == 0 {
-		return "an unknown amount"
-	}
-	return words.USD(1000 * *a.Usage.Cost / float64(made))
 }
 
 const widened = "The intervals are widened to allow for early looks."
