@@ -32,6 +32,7 @@ import (
 //	down=TEXT   requests that hold TEXT get a 503; "*" matches all
 //	cut=P       the writer's reply is cut off, with probability P
 //	lenient=N   the judge is served under another name, and gives N levels more
+//	after=N     the judge is lenient only after that many requests
 //	builds=P    a request is served under another name, with probability P
 //	fault=F     every request meets that fault, with _ for a space
 //	broke=S     the service S has no credit, and says so after a moment
@@ -49,6 +50,7 @@ type fakeModels struct {
 	settings map[string]string
 	rng      *rand.Rand
 	tries    map[string]uint64 // by prompt
+	answered int               // since the settings changed
 	taken    int               // requests already reported
 }
 
@@ -60,7 +62,7 @@ const fakeSecret = "sk-fake-0123456789abcdefghij"
 func (f *fakeModels) start(settings ...string) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.settings, f.tries = map[string]string{}, map[string]uint64{}
+	f.settings, f.tries, f.answered = map[string]string{}, map[string]uint64{}, 0
 	for _, s := range settings {
 		key, value, _ := strings.Cut(s, "=")
 		f.settings[key] = value
@@ -95,6 +97,13 @@ func (f *fakeModels) number(key string) float64 {
 	return n
 }
 
+func (f *fakeModels) lenience() int {
+	if f.answered <= int(f.number("after")) {
+		return 0
+	}
+	return int(f.number("lenient"))
+}
+
 func (f *fakeModels) chance(key string) bool { return f.rng.Float64() < f.number(key) }
 
 func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) { f.server.ServeHTTP(w, r) }
@@ -102,6 +111,7 @@ func (f *fakeModels) ServeHTTP(w http.ResponseWriter, r *http.Request) { f.serve
 func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.answered++
 	if f.settings["draws"] == "tries" {
 		f.tries[req.Prompt]++
 	}
@@ -117,7 +127,7 @@ func (f *fakeModels) answer(req providertest.Request) providertest.Reply {
 	switch {
 	case req.Schema == "" && f.number("cut") > 0 && f.chance("cut"):
 		reply.Fault = providertest.Length
-	case req.Schema != "" && f.number("lenient") > 0, f.number("builds") > 0 && f.chance("builds"):
+	case req.Schema != "" && f.lenience() > 0, f.number("builds") > 0 && f.chance("builds"):
 		reply.Fault = providertest.ChangedModel
 	}
 	reply.Usage.Output = cmp.Or(int(f.number("tokens")), reply.Usage.Output)
@@ -160,7 +170,7 @@ func (f *fakeModels) reply(prompt string, dimensions gjson.Result) string {
 	for _, block := range judge.Unfence(prompt) {
 		blocks[block.Name] = block.Text
 	}
-	level := quality(blocks[judge.Subject]) + int(f.number("lenient"))
+	level := quality(blocks[judge.Subject]) + f.lenience()
 	if f.chance("noise") {
 		level += 2*f.rng.IntN(2) - 1
 	}
