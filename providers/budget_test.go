@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -111,31 +110,6 @@ func TestTheBudgetIsNeverPassedYetMostlyUsed(t *testing.T) {
 				t.Errorf("only %d calls went at once", r.Counts().Peak)
 			}
 		})
-	}
-}
-
-func TestATryThatIsBilledAndThenDeclinedStaysUnderTheCap(t *testing.T) {
-	const limit, each = 5, (1000*2 + 1000*12) / 1e6
-	for _, fault := range []fake.Fault{fake.Status503, fake.Status529} {
-		for _, every := range []int64{3, 10, 100} {
-			simulate(t, string(fault), func(t *testing.T) {
-				var tries atomic.Int64
-				p := newRig(t, options{Reply: func(asked) told {
-					reply := told{Delay: time.Second, Usage: fake.Usage{Input: 1000, Output: 1000}}
-					if tries.Add(1)%every == 0 {
-						reply.Fault = fault
-					}
-					return reply
-				}}).pool(Config{Budget: budgetOf(limit)})
-				req := chat("openai")
-				req.Prompt = strings.Repeat("word", 1000)
-				ends := crowd(t, p, 600, req)
-				t.Logf("with 1 in %d declined, answers took $%.2f of $%d", every, spent(p), limit)
-				if billed := float64(tries.Load()) * each; billed > limit || !near(spent(p), float64(ends[0])*each) {
-					t.Errorf("$%.2f billed, $%.2f reported: %v", billed, spent(p), ends)
-				}
-			})
-		}
 	}
 }
 

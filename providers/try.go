@@ -69,7 +69,7 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	call.Settings = json.RawMessage(p.RedactText(string(a.sent.record())))
 	a.sent.flex = p.flexes(req, a.quirks)
 	a.sent.markPrefixes(req, a.quirks, claim.marks())
-	billed := p.exchange(ctx, s, &a, timeout)
+	mayBeBilled := p.exchange(ctx, s, &a, timeout)
 	call.Served, call.Tier, call.Tokens, call.Latency = p.brief(a.served), a.tier, a.tokens, a.latency
 	if a.cause == answered {
 		s.noteAnswer(req, a)
@@ -88,15 +88,13 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 			cost = Spending{Billed: *call.Cost, Bound: *call.Cost}
 		}
 		a.call = &call
-	case billed == perhapsBilled: // the cap allows for it, and the report leaves it out
-		cost.Bound = reserved.Bound
-	case billed == likelyBilled:
+	case mayBeBilled:
 		shown := price.cost(Tokens{Input: a.sent.size(), Output: EstimateTokens(a.said())})
-		usual := p.forecast.replies(req.Step, req.Model).likelyCost(price, a.sent.size())
+		likely := p.forecast.replies(req.Step, req.Model).likelyCost(price, a.sent.size())
 		if p.budget.Capped() {
-			usual = min(usual, reserved.Bound)
+			likely = min(likely, reserved.Bound)
 		}
-		call.Estimate = max(usual, shown)
+		call.Estimate = max(likely, shown)
 		cost = Spending{Billed: call.Estimate, Bound: max(call.Estimate, reserved.Bound)}
 		if priced && call.Estimate == 0 {
 			call.Cost = new(0.0)
@@ -113,17 +111,8 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	return a, nil
 }
 
-// A billing is how likely it is that a try is on the bill.
-type billing int
-
-const (
-	unbilled billing = iota
-	perhapsBilled
-	likelyBilled
-)
-
 // exchange sends a.sent and fills in the answer or the failure.
-func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout time.Duration) billing {
+func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout time.Duration) (mayBeBilled bool) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var t *tap
@@ -151,17 +140,12 @@ func (p *Pool) exchange(ctx context.Context, s *service, a *attempt, timeout tim
 	// A service goes on working when a connection drops, or a gateway stops waiting for it.
 	dropped := t.err != nil && t.status == 0 && a.cause != unreachable
 	if dropped || a.cause == answered || t.status/100 == 2 || t.status == http.StatusGatewayTimeout || t.status == cloudflareTimeout {
-		return likelyBilled
+		return true
 	}
-	// Any other fault may have come after the work, unless the service is plainly down.
+	// Any other fault may have come after the work, unless the service declined it or is plainly down.
+	declined := t.status == http.StatusServiceUnavailable || t.status == overloaded
 	_, down := s.down()
-	switch {
-	case a.cause != faulty || s.limiter.failing() || down && p.cfg.Serving:
-		return unbilled
-	case t.status == http.StatusServiceUnavailable || t.status == overloaded: // mostly said before any work
-		return perhapsBilled
-	}
-	return likelyBilled
+	return a.cause == faulty && !declined && !s.limiter.failing() && (!down || !p.cfg.Serving)
 }
 
 // Statuses that package http has no name for.
