@@ -181,7 +181,7 @@ func (c *claim) marks() (marks []mark) {
 }
 
 // end lets the waiting calls go. If this one got no answer, one of them leads in its place.
-func (c *claim) end(a attempt) {
+func (c *claim) end(a *attempt) {
 	if c.spans == nil {
 		return
 	}

@@ -117,7 +117,7 @@ func (r Request) setsJSONFormat() bool {
 }
 
 // parameters returns the settings and the user's members, under the chat API's names.
-func (o outgoing) parameters() object {
+func (o *outgoing) parameters() object {
 	all := objectOf(o.settings.json())
 	for name, value := range o.members {
 		all.put(name, value)
@@ -126,7 +126,7 @@ func (o outgoing) parameters() object {
 }
 
 // body returns the JSON of a request that the client libraries cannot express.
-func (o outgoing) body() []byte {
+func (o *outgoing) body() []byte {
 	body := o.parameters()
 	if o.schema != "" {
 		body["response_format"] = json.RawMessage(strictFormat(o.schema))
@@ -147,7 +147,7 @@ func (o outgoing) body() []byte {
 }
 
 // record returns the settings to keep with a call.
-func (o outgoing) record() json.RawMessage {
+func (o *outgoing) record() json.RawMessage {
 	if o.turns == nil {
 		return o.settings.json()
 	}
@@ -162,7 +162,7 @@ func (o outgoing) record() json.RawMessage {
 }
 
 // blamed lists the user's members that a service's complaint names.
-func (o outgoing) blamed(complaint string) (names []string) {
+func (o *outgoing) blamed(complaint string) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(o.members)) {
 		// Google writes top_p as topP.
 		spelt := strings.ReplaceAll(regexp.QuoteMeta(strings.ToLower(name)), "_", "_?")
@@ -177,7 +177,7 @@ func (o outgoing) blamed(complaint string) (names []string) {
 }
 
 // explain adds to a refusal the user's members that are, or may be, its cause.
-func (a attempt) explain() string {
+func (a *attempt) explain() string {
 	if names := a.sent.blamed(a.complaint); names != nil {
 		return "the setting " + strings.Join(names, ", ") + " is not taken: " + a.message
 	}

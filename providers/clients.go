@@ -33,14 +33,14 @@ type answer struct {
 func (a answer) said() string { return a.text + string(a.toolCalls) }
 
 // send makes a request with the service's key, or its token.
-func (s *service) send(ctx context.Context, out outgoing) (*tap, answer, failure) {
+func (s *service) send(ctx context.Context, out *outgoing) (*tap, answer, failure) {
 	if s.login != nil {
 		return s.login.send(ctx, s, out)
 	}
 	return s.sendWith(ctx, s.key, out)
 }
 
-func (s *service) sendWith(ctx context.Context, key string, out outgoing) (*tap, answer, failure) {
+func (s *service) sendWith(ctx context.Context, key string, out *outgoing) (*tap, answer, failure) {
 	t := &tap{service: s, key: key, extra: out.extra()}
 	if out.turns != nil {
 		t.whole = out.body()
@@ -88,7 +88,7 @@ func failedGeneration(body []byte) answer {
 }
 
 // callLibrary makes one request through the client library of the tap's service.
-func callLibrary(ctx context.Context, t *tap, out outgoing) (answer, error) {
+func callLibrary(ctx context.Context, t *tap, out *outgoing) (answer, error) {
 	switch {
 	case out.embed != nil:
 		return embedOpenAI(ctx, t, out)
@@ -117,7 +117,7 @@ func openAIClient(t *tap) *openai.Client {
 	return openai.NewClientWithConfig(cfg)
 }
 
-func chatOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {
+func chatOpenAI(ctx context.Context, t *tap, out *outgoing) (answer, error) {
 	req := openai.ChatCompletionRequest{Model: out.settings.Model}
 	for _, m := range out.messages {
 		req.Messages = append(req.Messages, openai.ChatCompletionMessage{Role: m.Role, Content: m.Content})
@@ -146,7 +146,7 @@ func firstChoice(resp openai.ChatCompletionResponse) (answer, error) {
 	return a, nil
 }
 
-func chatDeepSeek(ctx context.Context, t *tap, out outgoing) (answer, error) {
+func chatDeepSeek(ctx context.Context, t *tap, out *outgoing) (answer, error) {
 	// Not a constructor: they insist on a key, and read the environment. With
 	// no timeout of its own the client would load ./.env, so it gets a later one than ours.
 	client := deepseek.Client{
@@ -172,7 +172,7 @@ func chatDeepSeek(ctx context.Context, t *tap, out outgoing) (answer, error) {
 	return firstChoice(whole)
 }
 
-func embedOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {
+func embedOpenAI(ctx context.Context, t *tap, out *outgoing) (answer, error) {
 	req := openai.EmbeddingRequest{Model: openai.EmbeddingModel(out.settings.Model), Input: out.embed}
 	resp, err := openAIClient(t).CreateEmbeddings(ctx, req)
 	if err != nil {

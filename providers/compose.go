@@ -55,9 +55,9 @@ func (s settings) json() json.RawMessage {
 }
 
 // compose writes req as its service takes it, less what the model is known to refuse.
-func compose(req Request, q quirks) outgoing {
+func compose(req Request, q quirks) *outgoing {
 	m := req.Model
-	out := outgoing{provider: m.Provider, model: m.String(), settings: settings{Model: m.Name}, embed: req.Embed}
+	out := &outgoing{provider: m.Provider, model: m.String(), settings: settings{Model: m.Name}, embed: req.Embed}
 	if req.Embed != nil {
 		return out
 	}
@@ -81,7 +81,7 @@ func compose(req Request, q quirks) outgoing {
 	return out
 }
 
-func (o outgoing) usesTools() bool {
+func (o *outgoing) usesTools() bool {
 	return o.tools != nil || slices.ContainsFunc(o.messages, Message.usesTools)
 }
 
@@ -122,7 +122,7 @@ func (o *outgoing) askForJSON(system, schema string, f format) string {
 }
 
 // extra returns the members to add to a client library's JSON, each after a comma.
-func (o outgoing) extra() string {
+func (o *outgoing) extra() string {
 	s, members := o.settings, ""
 	s.Model = ""
 	if o.schema != "" {
@@ -136,7 +136,7 @@ func (o outgoing) extra() string {
 }
 
 // pricing returns the members that choose the tier and the caching, each after a comma.
-func (o outgoing) pricing() (members string) {
+func (o *outgoing) pricing() (members string) {
 	if o.flex {
 		members = `,"service_tier":"` + flexTier + `"`
 	}
@@ -151,7 +151,7 @@ func strictFormat(schema string) string {
 }
 
 // digest hashes all that is sent.
-func (o outgoing) digest() string {
+func (o *outgoing) digest() string {
 	if o.turns != nil {
 		return digest(o.provider, string(o.body()))
 	}
@@ -163,7 +163,7 @@ func (o outgoing) digest() string {
 }
 
 // size estimates the input tokens.
-func (o outgoing) size() int {
+func (o *outgoing) size() int {
 	const perMessage = 4
 	n := EstimateTokens(o.schema) + EstimateTokens(string(o.tools)) + EstimateTokens(string(o.members["response_format"]))
 	for _, m := range o.messages {

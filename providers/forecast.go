@@ -38,7 +38,7 @@ func newForecast(earlier map[string][]int) *forecast {
 }
 
 // observe learns from a try. A reply that our limit cut tells only that it is longer.
-func (f *forecast) observe(req Request, a attempt) {
+func (f *forecast) observe(req Request, a *attempt) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	model, length := req.Model.String(), a.tokens.produced()
@@ -105,7 +105,7 @@ func (r replies) likelyCost(price tariff, input int) float64 {
 
 // mostInput bounds a request's input tokens. A token is at least a byte, and a
 // service adds some for its chat template.
-func (f *forecast) mostInput(m Model, sent outgoing) int {
+func (f *forecast) mostInput(m Model, sent *outgoing) int {
 	const unseenPreamble, slack = 1024, 64
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -117,7 +117,7 @@ func (f *forecast) mostInput(m Model, sent outgoing) int {
 }
 
 // bytes counts all the text that is sent.
-func (o outgoing) bytes() int {
+func (o *outgoing) bytes() int {
 	if o.turns != nil {
 		return len(o.body())
 	}

@@ -44,7 +44,7 @@ var (
 
 func (m Message) usesTools() bool { return m.Role == "tool" || len(elements(m.ToolCalls)) > 0 }
 
-func (o outgoing) history() []turn {
+func (o *outgoing) history() []turn {
 	turns := make([]turn, len(o.messages))
 	var open []toolCall // under their ids as given
 	var foreign bool    // whether another model made them
@@ -78,7 +78,7 @@ func (o outgoing) history() []turn {
 }
 
 // chatMessages writes the history for the chat API.
-func (o outgoing) chatMessages() json.RawMessage {
+func (o *outgoing) chatMessages() json.RawMessage {
 	google := o.provider == "gemini" || o.provider == "vertex"
 	var messages []object
 	for i, t := range o.history() {

@@ -144,7 +144,7 @@ func (t *lastTrip) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // send makes a request with a token, and again with a new one if the service refuses that.
-func (l *login) send(ctx context.Context, s *service, out outgoing) (*tap, answer, failure) {
+func (l *login) send(ctx context.Context, s *service, out *outgoing) (*tap, answer, failure) {
 	for tries := 1; ; tries++ {
 		token, err := l.token(ctx)
 		switch {

@@ -43,7 +43,7 @@ func smallLike(failed Request) *Request {
 
 // probe finds out whether the service takes a request, for a few tokens of output. It
 // goes past the queue, whose slots are held by requests that wait for its result.
-func (p *Pool) probe(ctx context.Context, s *service, like *Request, reply *Reply) (attempt, error) {
+func (p *Pool) probe(ctx context.Context, s *service, like *Request, reply *Reply) (*attempt, error) {
 	req := *like
 	req.Step, req.Model.MaxTokens = probeStep, cmp.Or(req.Model.MaxTokens, probeOutput)
 	timeout := s.Timeout

@@ -167,7 +167,7 @@ type contentPart struct {
 const explicitMode = `{"mode":"explicit"}`
 
 // content returns a message's text as JSON: in parts, if a prefix ends in it.
-func (o outgoing) content(message int) []byte {
+func (o *outgoing) content(message int) []byte {
 	text, kind := o.messages[message].Content, "text"
 	if o.responses {
 		kind = "input_text"

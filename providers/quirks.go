@@ -53,7 +53,7 @@ func (r effortRange) apply(effort string) string {
 
 // relax gives up the setting that a service's complaint is about, and returns
 // its name. The name is empty if the complaint is about nothing that was sent.
-func (q quirks) relax(sent outgoing, complaint string) (quirks, string) {
+func (q quirks) relax(sent *outgoing, complaint string) (quirks, string) {
 	s := sent.settings
 	// OpenRouter does not say which parameter no provider takes.
 	vague := strings.Contains(complaint, noRoute)

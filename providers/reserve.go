@@ -59,7 +59,7 @@ func (q quote) affords(usd float64) int {
 }
 
 // reserve waits for room in the budget for one try of req.
-func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent outgoing, limits limitRange) (reservation, error) {
+func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent *outgoing, limits limitRange) (reservation, error) {
 	price, _ := p.tariff(req.Model)
 	size := sent.size()
 	var worst quote
@@ -108,7 +108,7 @@ func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent outgoi
 }
 
 // hiddenReasoning returns the tokens to reserve for reasoning that no limit bounds.
-func (s *service) hiddenReasoning(m Model, sent outgoing) int {
+func (s *service) hiddenReasoning(m Model, sent *outgoing) int {
 	const least = 32768
 	if !s.preset.hiddenReasoning || sent.settings.Effort == "none" || strings.Contains(m.Name, "non-reasoning") {
 		return 0
@@ -127,7 +127,7 @@ func lowest(limits ...int) (least int) {
 }
 
 // cutByBudget reports whether our own limit, and not the model's or the user's, ended a reply.
-func (a attempt) cutByBudget() bool {
+func (a *attempt) cutByBudget() bool {
 	if a.cause != answered || a.limit == 0 || !a.cutOff() {
 		return false
 	}
@@ -136,7 +136,7 @@ func (a attempt) cutByBudget() bool {
 
 // widen makes room for a reply that our limit cut. No one reply gets more than
 // half of what is left, or a model that never stops would take it all.
-func (p *Pool) widen(req Request, a attempt, limits *limitRange) error {
+func (p *Pool) widen(req Request, a *attempt, limits *limitRange) error {
 	price, _ := p.tariff(req.Model)
 	worst := newQuote(price, p.forecast.mostInput(req.Model, a.sent))
 	room := lowest(limitGrowth*a.limit, limits.atMost)
@@ -150,7 +150,7 @@ func (p *Pool) widen(req Request, a attempt, limits *limitRange) error {
 }
 
 // narrow adjusts to a service that found our limit too high, and reports whether it did.
-func (s *service) narrow(m Model, a attempt, limits *limitRange) bool {
+func (s *service) narrow(m Model, a *attempt, limits *limitRange) bool {
 	aboutLimit := containsAny(a.complaint, "max_tokens", "max_completion_tokens", "maxoutputtokens", "max_output_tokens", "max_new_tokens", "output tokens")
 	switch {
 	case a.limit == 0:

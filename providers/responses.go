@@ -45,13 +45,13 @@ func routeOf(provider, name, effort string) route {
 }
 
 // pointsToResponses reports whether a service refused a chat by naming the other API.
-func pointsToResponses(sent outgoing, status int, complaint string) bool {
+func pointsToResponses(sent *outgoing, status int, complaint string) bool {
 	return !sent.responses && sent.embed == nil && (status == http.StatusBadRequest || status == http.StatusNotFound) &&
 		containsAny(complaint, "v1/responses", "responses api", "responses endpoint")
 }
 
 // inputItems writes the history for the Responses API.
-func (o outgoing) inputItems() json.RawMessage {
+func (o *outgoing) inputItems() json.RawMessage {
 	var items []json.RawMessage
 	add := func(item map[string]string) { items = append(items, encode(item)) }
 	for i, t := range o.history() {
@@ -73,7 +73,7 @@ func (o outgoing) inputItems() json.RawMessage {
 
 // forResponses turns a chat's body into that of the Responses API. A member
 // that has no place there stays, for the service to refuse by name.
-func (o outgoing) forResponses(body object) {
+func (o *outgoing) forResponses(body object) {
 	body["input"] = o.turns
 	for _, name := range limitNames {
 		if limit := body.take(name); limit != nil {
@@ -101,7 +101,7 @@ func (o outgoing) forResponses(body object) {
 	}
 }
 
-func respondOpenAI(ctx context.Context, t *tap, out outgoing) (answer, error) {
+func respondOpenAI(ctx context.Context, t *tap, out *outgoing) (answer, error) {
 	_, err := openAIClient(t).CreateResponse(ctx, openai.CreateResponseRequest{})
 	// The library's decoding fails on a setting that a service echoes in another type, and the reply is paid for.
 	if err != nil && !t.hasJSON() {

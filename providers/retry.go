@@ -79,7 +79,7 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 }
 
 // conclude accepts an answer, or marks its call as rejected.
-func (r *retrier) conclude(a attempt) (Reply, error) {
+func (r *retrier) conclude(a *attempt) (Reply, error) {
 	if m := r.req.Model; r.req.unmarked {
 		r.service.learn(m, quirks{noMarks: true})
 		r.pool.warn(fmt.Sprintf("%s refused the options for prompt caching, so calls were sent without them", m))
@@ -109,7 +109,7 @@ func (r *retrier) fail(kind Kind, why string) error {
 func (r *retrier) halt(why string) error { return r.pool.halt(r.service, r.req.Model.Name, why) }
 
 // afterFailure waits for the next try, or says why there is none.
-func (r *retrier) afterFailure(ctx context.Context, a attempt) error {
+func (r *retrier) afterFailure(ctx context.Context, a *attempt) error {
 	if a.call != nil {
 		r.reply.lose(*a.call)
 	}
@@ -168,7 +168,7 @@ func (r *retrier) afterFailure(ctx context.Context, a attempt) error {
 
 // persist waits out the outage of a service that has worked. Tries that fail
 // while it is down do not count against the request.
-func (r *retrier) persist(ctx context.Context, a attempt) error {
+func (r *retrier) persist(ctx context.Context, a *attempt) error {
 	s, patience := r.service, r.pool.cfg.Patience
 	if a.wait > max(patience, longestWait) {
 		return r.haltForWait(a)
@@ -193,11 +193,11 @@ func (r *retrier) persist(ctx context.Context, a attempt) error {
 	return r.pause(ctx, a)
 }
 
-func (r *retrier) haltForWait(a attempt) error {
+func (r *retrier) haltForWait(a *attempt) error {
 	return r.halt(fmt.Sprintf("the service asks for a wait of %v: %s", a.wait.Round(time.Second), a.message))
 }
 
-func (r *retrier) pause(ctx context.Context, a attempt) error {
+func (r *retrier) pause(ctx context.Context, a *attempt) error {
 	if a.final || r.faults >= maxFaults || r.timeouts >= maxTimeouts || r.throttles >= maxThrottles {
 		return r.fail(Outage, a.message)
 	}
@@ -205,7 +205,7 @@ func (r *retrier) pause(ctx context.Context, a attempt) error {
 }
 
 // afterRefusal changes what the service objects to, or else finds out whose fault the refusal is.
-func (r *retrier) afterRefusal(ctx context.Context, a attempt) error {
+func (r *retrier) afterRefusal(ctx context.Context, a *attempt) error {
 	s, m := r.service, r.req.Model
 	if a.cause == invalid {
 		if q, setting := a.quirks.relax(a.sent, a.complaint); setting != "" {

@@ -66,7 +66,7 @@ func (s *service) recordOf(m Model) modelRecord {
 	return s.models[m.Name]
 }
 
-func (s *service) noteAnswer(req Request, a attempt) {
+func (s *service) noteAnswer(req Request, a *attempt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	record := s.models[req.Model.Name]

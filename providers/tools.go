@@ -111,7 +111,7 @@ func toolNames(tools json.RawMessage) (names []string) {
 }
 
 // readTurn adds to an answer the tool calls of a chat reply, and what must go back with them.
-func (a *answer) readTurn(body []byte, sent outgoing) {
+func (a *answer) readTurn(body []byte, sent *outgoing) {
 	message := objectOf([]byte(gjson.GetBytes(body, "choices.0.message").Raw))
 	kept := native{Members: object{}}
 	for _, name := range []string{"reasoning_content", "reasoning_details", "extra_content"} {
@@ -129,7 +129,7 @@ func (a *answer) readTurn(body []byte, sent outgoing) {
 	a.keep(calls, kept, sent)
 }
 
-func (a *answer) keep(calls []toolCall, kept native, sent outgoing) {
+func (a *answer) keep(calls []toolCall, kept native, sent *outgoing) {
 	if calls != nil && sent.tools != nil {
 		a.toolCalls = encode(calls)
 	}

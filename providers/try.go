@@ -16,7 +16,7 @@ import (
 type attempt struct {
 	failure
 	answer
-	sent   outgoing
+	sent   *outgoing
 	quirks quirks
 	// limit is the output limit that the budget set, or 0.
 	limit int
@@ -26,8 +26,8 @@ type attempt struct {
 
 // try waits for any call that goes ahead of it, for a slot and for the service to be up, then sends req once. Its
 // error means that nothing was sent, or that ctx ended.
-func (p *Pool) try(ctx context.Context, s *service, req Request, limits limitRange, failedBefore bool) (attempt, error) {
-	a := attempt{failure: failure{cause: unsent}}
+func (p *Pool) try(ctx context.Context, s *service, req Request, limits limitRange, failedBefore bool) (*attempt, error) {
+	a := &attempt{failure: failure{cause: unsent}}
 	claim, err := p.follow(ctx, s, req)
 	if err != nil {
 		return a, err
@@ -48,17 +48,17 @@ func (p *Pool) try(ctx context.Context, s *service, req Request, limits limitRan
 	return a, err
 }
 
-func (a attempt) outcome() outcome {
+func (a *attempt) outcome() outcome {
 	return outcome{failure: a.failure, used: a.tokens, took: a.latency}
 }
 
 // send waits for room in the budget, makes the request and settles its cost.
-func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, limits limitRange, timeout time.Duration, claim *claim) (attempt, error) {
+func (p *Pool) send(ctx context.Context, s *service, req Request, out *outgoing, limits limitRange, timeout time.Duration, claim *claim) (*attempt, error) {
 	reserved, err := p.reserve(ctx, s, req, out, limits)
 	if err != nil {
-		return attempt{failure: failure{cause: unsent}}, err
+		return &attempt{failure: failure{cause: unsent}}, err
 	}
-	a := attempt{quirks: s.quirksOf(req.Model), limit: reserved.limit}
+	a := &attempt{quirks: s.quirksOf(req.Model), limit: reserved.limit}
 	a.sent = compose(req, a.quirks) // again, for what was learnt while this call waited
 	call := Call{Request: a.sent.digest()[:16]}
 	if a.limit > 0 {
@@ -69,7 +69,7 @@ func (p *Pool) send(ctx context.Context, s *service, req Request, out outgoing, 
 	call.Settings = json.RawMessage(p.RedactText(string(a.sent.record())))
 	a.sent.flex = p.flexes(req, a.quirks)
 	a.sent.markPrefixes(req, a.quirks, claim.marks())
-	mayBeBilled := p.exchange(ctx, s, &a, timeout)
+	mayBeBilled := p.exchange(ctx, s, a, timeout)
 	call.Served, call.Tier, call.Tokens, call.Latency = p.brief(a.served), a.tier, a.tokens, a.latency
 	if a.cause == answered {
 		s.noteAnswer(req, a)
@@ -161,7 +161,7 @@ func (p *Pool) halt(s *service, model, why string) error {
 }
 
 // vet returns the text of an answer, or says what is wrong with it.
-func vet(a attempt, req Request) (string, error) {
+func vet(a *attempt, req Request) (string, error) {
 	finish := strings.ToLower(a.finish)
 	switch {
 	case req.Embed != nil:
@@ -190,7 +190,7 @@ func vet(a attempt, req Request) (string, error) {
 // checkWindow catches Ollama cutting a prompt to fit its context window, which
 // only the count of tokens read betrays. Estimates are rough, so the count
 // must be far too low, or low and at a power of two as windows are.
-func checkWindow(a attempt) error {
+func checkWindow(a *attempt) error {
 	if a.sent.provider != "ollama" || a.sent.embed != nil {
 		return nil
 	}
