@@ -59,7 +59,7 @@ type endpoint struct {
 // resolve applies the settings. It reads no file: [endpoint.findAccount] does the rest.
 func resolve(name string, cfg Config) endpoint {
 	e := endpoint{Endpoint: cfg.Endpoints[name], name: name, preset: builtin(name), getenv: cfg.Getenv}
-	fromEnv := e.env(envName(name, "BASE_URL"))
+	fromEnv := e.env(EnvName(name, "BASE_URL"))
 	e.givenURL = cmp.Or(fromEnv, strings.TrimSpace(e.BaseURL))
 	// A hosted service's usual key must not go to a URL that has a key of its own.
 	e.findKey(e.preset.hosted() && fromEnv == "" && e.BaseURL != "" && e.KeyEnv != "")
@@ -125,7 +125,7 @@ func (e *endpoint) findAccount() {
 }
 
 func (e *endpoint) findKey(onlyKeyEnv bool) {
-	usual := envName(e.name, "API_KEY")
+	usual := EnvName(e.name, "API_KEY")
 	e.keyVar = cmp.Or(e.KeyEnv, usual)
 	if e.KeyEnv == "" && e.preset.keyVar != "" {
 		e.keyVar += " or " + e.preset.keyVar
@@ -148,7 +148,7 @@ func (e *endpoint) setURL(raw string) {
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		// The URL is not shown: where its password is cannot be told.
 		e.err = fmt.Errorf("provider %s: the base URL (%s, the service's own variable, or base_url in exp.yaml) must look like https://host/v1",
-			e.name, envName(e.name, "BASE_URL"))
+			e.name, EnvName(e.name, "BASE_URL"))
 		return
 	}
 	e.secrets = append(e.secrets, urlSecrets(u)...)
@@ -159,8 +159,17 @@ func (e *endpoint) setURL(raw string) {
 		path = e.preset.path
 	}
 	e.BaseURL = u.Scheme + "://" + u.Host + path
-	addr, _ := netip.ParseAddr(u.Hostname())
-	e.loopback = strings.EqualFold(u.Hostname(), "localhost") || addr.IsLoopback() || addr.IsUnspecified()
+	e.loopback = IsLoopback(raw)
+}
+
+// IsLoopback reports whether a URL is on this machine, where a server needs no key.
+func IsLoopback(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(u.Hostname())
+	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 func unknownProvider(name string, cfg Config) error {
@@ -174,10 +183,11 @@ func unknownProvider(name string, cfg Config) error {
 		}
 	}
 	return fmt.Errorf("unknown provider %q: write PROVIDER:MODEL with one of %s, or set %s to an OpenAI-compatible service",
-		name, strings.Join(known, ", "), envName(name, "BASE_URL"))
+		name, strings.Join(known, ", "), EnvName(name, "BASE_URL"))
 }
 
-func envName(provider, suffix string) string {
+// EnvName is the variable for a provider's setting, such as API_KEY.
+func EnvName(provider, suffix string) string {
 	return strings.Map(func(r rune) rune {
 		if notInEnvName(r) {
 			return '_'

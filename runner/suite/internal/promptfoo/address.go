@@ -51,19 +51,15 @@ var (
 	azureHost   = regexp.MustCompile(`^https://[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com$`)
 )
 
-func envName(provider, suffix string) string {
-	return strings.ToUpper(strings.ReplaceAll(provider, "-", "_")) + suffix
-}
-
 // keysOf lists the variables that the user's settings, or the service's own tools, keep a provider's key in.
 func (r *reader) keysOf(name string) []string {
-	return append([]string{envName(name, "_API_KEY"), r.named[name].KeyEnv}, services[name].keys...)
+	return append([]string{providers.EnvName(name, "API_KEY"), r.named[name].KeyEnv}, services[name].keys...)
 }
 
 // urlOf is where the user's settings put a provider. It may be empty.
 func (r *reader) urlOf(name string) string {
 	own := map[string]string{"azure": "AZURE_OPENAI_ENDPOINT", litellm: "LITELLM_API_BASE"}[name]
-	return strings.TrimRight(cmp.Or(r.getenv(envName(name, "_BASE_URL")), r.named[name].BaseURL, r.getenv(own), homeOf(name)), "/")
+	return strings.TrimRight(cmp.Or(r.getenv(providers.EnvName(name, "BASE_URL")), r.named[name].BaseURL, r.getenv(own), homeOf(name)), "/")
 }
 
 func homeOf(name string) string { return cmp.Or(services[name].url, providers.DefaultURL(name)) }
@@ -78,15 +74,6 @@ func originOf(address string) string {
 		return ""
 	}
 	return u.Scheme + "://" + strings.ToLower(u.Host)
-}
-
-func isLoopback(address string) bool {
-	u, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 // isPrivate reports a host of the user's own network, which may well want no key.
@@ -151,7 +138,7 @@ func (r *reader) address(at, service string, k map[string]node) string {
 		base += "/v1"
 	}
 	for _, name := range append([]string{service}, r.providerNames()...) {
-		if base == r.urlOf(name) || base == homeOf(name) && !isLoopback(base) {
+		if base == r.urlOf(name) || base == homeOf(name) && !providers.IsLoopback(base) {
 			return r.register(at, name, r.urlOf(name), key)
 		}
 	}
@@ -159,7 +146,7 @@ func (r *reader) address(at, service string, k map[string]node) string {
 	case key != "", service == litellm:
 		key = cmp.Or(key, "LITELLM_API_KEY")
 		r.sends(at, key, base)
-	case isLoopback(base):
+	case providers.IsLoopback(base):
 	case keyless, service == "ollama", isPrivate(u.Hostname()):
 		r.notice("The config sends its tests to %s.", originOf(base))
 	case r.dry: // this machine's settings could mend it
@@ -178,7 +165,7 @@ func (r *reader) keyVariable(k map[string]node, base string) (name string, keyle
 	switch {
 	case variableIn(written) != "":
 		return variableIn(written), false
-	case placeholder.MatchString(written) && base != "" && (isLoopback(base) || strings.HasPrefix(base, "http://")):
+	case placeholder.MatchString(written) && base != "" && (providers.IsLoopback(base) || strings.HasPrefix(base, "http://")):
 		return "", true
 	case written != "":
 		r.Add(k["apiKey"].at(), "apiKey holds a key, which does not belong in a file; put it in an environment variable, and name that with apiKeyEnvar")
@@ -213,7 +200,7 @@ func (r *reader) register(at, name, address, key string) string {
 		e.BaseURL = cmp.Or(e.BaseURL, address, homeOf(name))
 	}
 	if services[name].url != "" && name != litellm {
-		e.KeyEnv = cmp.Or(e.KeyEnv, cmp.Or(services[name].keys...), envName(name, "_API_KEY"))
+		e.KeyEnv = cmp.Or(e.KeyEnv, cmp.Or(services[name].keys...), providers.EnvName(name, "API_KEY"))
 	}
 	if e != (providers.Endpoint{}) {
 		r.settings.Providers[name] = e

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/runner/internal/jinja"
 	"github.com/exp/exp/runner/score"
 )
@@ -147,7 +148,7 @@ func (r *reader) readEnv(n node) {
 		case variableIn(value.text()) == name, value.text() == "", harmlessEnv.MatchString(name):
 		case ofService && (setting == "base_url" || setting == "api_base_url"):
 			r.bases[service] = value
-		case ofService, toolEnv.MatchString(name), r.isSecret(name), slices.ContainsFunc(r.providerNames(), func(p string) bool { return name == envName(p, "_BASE_URL") }):
+		case ofService, toolEnv.MatchString(name), r.isSecret(name), slices.ContainsFunc(r.providerNames(), func(p string) bool { return name == providers.EnvName(p, "BASE_URL") }):
 			r.Add(n.atKey(name), "setting %s under env is not supported; set it in the environment", name)
 		default:
 			own[name] = r.fixed(value.at(), value.text())

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/script"
@@ -51,7 +52,7 @@ func (r *reader) readHTTP(p *provider, id, settings node) {
 		r.Add(at, "the method %.20q is not supported", e.method)
 	}
 	origin := r.readURL(e, at, written, k["queryParams"])
-	r.vetSecrets(settings, isLoopback(origin))
+	r.vetSecrets(settings, providers.IsLoopback(origin))
 	body := r.withFiles(k["body"], score.Text)
 	r.readBody(e, at, body, r.readHeaders(e, at, k["headers"], body))
 
@@ -69,7 +70,7 @@ func (r *reader) readHTTP(p *provider, id, settings node) {
 		}
 		return "0"
 	})
-	if !isLoopback(origin) && origin != "" {
+	if !providers.IsLoopback(origin) && origin != "" {
 		r.notice("The config sends its tests to %s.", origin)
 	}
 	e.send = program.Service(origin, secrets, program.Options{Timeout: cmp.Or(r.timeout, program.DefaultTimeout)})

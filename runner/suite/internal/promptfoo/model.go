@@ -85,7 +85,7 @@ func (r *reader) modelKeys(config node, service string) map[string]node {
 	}
 	unsupported := slices.Clone(unsupportedSettings)
 	for name, n := range r.keys(config.ifMapping(), "") {
-		astray := addressLike.MatchString(name) && (service != "ollama" || !isLoopback(n.text()))
+		astray := addressLike.MatchString(name) && (service != "ollama" || !providers.IsLoopback(n.text()))
 		if astray || secretSetting.MatchString(name) && variableIn(n.text()) == "" || service == "bedrock" || service == "vertex" || strings.HasPrefix(name, "azure") {
 			unsupported = append(unsupported, name)
 		}
