@@ -75,7 +75,7 @@ func compose(req Request, q quirks) *outgoing {
 	switch {
 	case out.responses:
 		out.turns, out.encrypted = out.inputItems(), !q.noEncryption && !hasPrefix(m.Name, "gpt-3", "gpt-4")
-	case out.usesTools() || len(out.members) > 0:
+	case out.usesTools() || len(out.members) > 0, slices.ContainsFunc(out.messages, func(m Message) bool { return m.Content == "" }): // which the library would omit
 		out.turns = out.chatMessages()
 	}
 	return out
