@@ -38,6 +38,7 @@ func eachConfig(t *testing.T, freeze bool, test func(t *testing.T, w *workspace)
 		"text": nil, "weights": nil, "files": nil, "models": nil, "graded": nil, "sets": nil,
 		"javascript": {"node"}, "retrieval": {"node"}, "python": {"python3"}, "transforms": both,
 		"programs": both, "http": {"node"}, "settings": {"node"}, "prompts": both, "forms": {"node"}, "filters": nil, "generated": both,
+		"overlap": nil, "loose": both, "extensions": both,
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, interpreter := range interpreters {
@@ -174,6 +175,51 @@ func TestPromptfooConfigsPassAndFailAsInPromptfoo(t *testing.T) {
 		}
 		return lines
 	})
+}
+
+func TestEveryServiceOfAPromptfooConfigGetsItsOwnKey(t *testing.T) {
+	for _, s := range []struct{ id, model, name, keyVariable string }{
+		{"openai", "gpt-4.1-mini", "openai", "OPENAI_API_KEY"},
+		{"anthropic:messages", "claude-haiku-4-5", "anthropic", "ANTHROPIC_API_KEY"},
+		{"google", "gemini-2.5-flash", "gemini", "GOOGLE_API_KEY"},
+		{"vertex", "gemini-2.5-flash", "vertex", "VERTEX_API_KEY"},
+		{"azure:chat", "deployed", "azure", "AZURE_OPENAI_API_KEY"},
+		{"bedrock", "openai.gpt-oss-20b-1:0", "bedrock", "AWS_BEARER_TOKEN_BEDROCK"},
+		{"deepseek", "deepseek-v4-pro", "deepseek", "DEEPSEEK_API_KEY"},
+		{"openrouter", "maker/model", "openrouter", "OPENROUTER_API_KEY"},
+		{"groq", "model", "groq", "GROQ_API_KEY"},
+		{"mistral", "model", "mistral", "MISTRAL_API_KEY"},
+		{"xai", "model", "xai", "XAI_API_KEY"},
+		{"togetherai", "maker/model", "together", "TOGETHER_API_KEY"},
+		{"ollama:chat", "model:8b", "ollama", "OLLAMA_API_KEY"},
+		{"litellm", "model", "litellm", "LITELLM_API_KEY"},
+		{"cerebras", "model", "cerebras", "CEREBRAS_API_KEY"},
+		{"fireworks", "accounts/fireworks/models/m", "fireworks", "FIREWORKS_API_KEY"},
+		{"perplexity", "sonar", "perplexity", "PERPLEXITY_API_KEY"},
+		{"nvidia", "maker/model", "nvidia", "NVIDIA_API_KEY"},
+		{"moonshot", "model", "moonshot", "MOONSHOT_API_KEY"},
+		{"alibaba", "model", "dashscope", "DASHSCOPE_API_KEY"},
+		{"hyperbolic", "maker/model", "hyperbolic", "HYPERBOLIC_API_KEY"},
+		{"nscale", "maker/model", "nscale", "NSCALE_API_KEY"},
+		{"aimlapi:chat", "model", "aimlapi", "AIML_API_KEY"},
+		{"cometapi:chat", "model", "cometapi", "COMETAPI_KEY"},
+		{"llamaapi", "model", "llamaapi", "LLAMA_API_KEY"},
+		{"huggingface:chat", "maker/model", "huggingface", "HF_TOKEN"},
+	} {
+		t.Run(s.name, func(t *testing.T) {
+			const key = "key-of-this-service"
+			server := providertest.Start(providertest.Options{Key: key, Reply: func(req providertest.Request) providertest.Reply {
+				return providertest.Reply{Text: req.Prompt + " to " + strings.TrimPrefix(req.Model, "google/")}
+			}})
+			defer server.Close()
+			w := &workspace{TB: t, dir: t.TempDir()}
+			w.env = append(isolated(w.dir), "OPENAI_API_KEY="+fakeSecret, s.keyVariable+"="+key, strings.ToUpper(s.name)+"_BASE_URL="+server.BaseURL(s.name))
+			w.write("promptfooconfig.yaml", fmt.Sprintf(`{prompts: [hello], providers: ["%s:%s"], tests: [{assert: [{type: equals, value: "hello to %[2]s"}]}]}`, s.id, s.model))
+			if r := w.report("test", "promptfooconfig.yaml"); r.Get("cases.targets.0.passed").Int() != 1 || server.Counts().Requests != 1 {
+				t.Errorf("after %d requests: %s", server.Counts().Requests, r.Get("cases"))
+			}
+		})
+	}
 }
 
 // TestFrozenVerdictsArePromptfoos runs the program that EXP_PROMPTFOO names, and

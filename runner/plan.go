@@ -36,6 +36,8 @@ type Plan struct {
 	Warnings []string
 	// Seed, if set, fills a new archive before its first trial.
 	Seed func(*results.Archive) error
+	// Finish, if set, is called once the archive is written, also after a stop.
+	Finish func(context.Context, *results.Archive) error
 
 	// search is the start of the record of a run whose last phase but one searches for a prompt.
 	search *results.Search

@@ -58,7 +58,11 @@ func (j *job) execute(ctx context.Context, m results.Manifest, open func() (*res
 	defer e.close()
 	j.announce(archive)
 	e.runPhases(ctx)
-	return e.finish()
+	report, err := e.finish()
+	if err == nil && j.plan.Finish != nil {
+		err = j.plan.Finish(context.WithoutCancel(ctx), archive)
+	}
+	return report, err
 }
 
 // checkKeys checks that each model has its key, and signs in where a service wants that.

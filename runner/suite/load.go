@@ -46,15 +46,7 @@ func (f *file) UnmarshalYAML(decode func(any) error) error {
 	if root.Kind == yaml.SequenceNode {
 		return decode(&f.Cases)
 	}
-	has := func(key string) bool {
-		for i := 0; i < len(root.Content); i += 2 {
-			if root.Content[i].Value == key {
-				return true
-			}
-		}
-		return false
-	}
-	if !has("cases") && slices.ContainsFunc(promptfoo.Marks, has) {
+	if promptfoo.IsConfig(root.Node) {
 		f.promptfoo = root.Node
 		return nil
 	}
@@ -151,7 +143,12 @@ func readFile(path string) (*file, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB; keep the cases in a JSONL file", path, maxYAML>>20)
 	}
 	f := &file{}
-	return f, textfile.YAML(path, data, f)
+	if err = textfile.YAML(path, data, f); err != nil {
+		if f.promptfoo = promptfoo.Reread(path, data); f.promptfoo == nil {
+			return nil, err
+		}
+	}
+	return f, nil
 }
 
 // read finds a path from the suite's own.

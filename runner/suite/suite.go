@@ -64,7 +64,7 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 	}
 	checks.episodes = nil // the set has its own copy
 	p := &runner.Plan{Phases: []runner.Phase{{Arms: arms}}, Contrasts: runner.Against(arms), Questions: results.Questions{Cases: true}, Gates: suite.Gates}
-	p.Lacks, p.Warnings, p.Notices = suite.Lacks, suite.Warnings, untested
+	p.Lacks, p.Warnings, p.Notices, p.Finish = suite.Lacks, suite.Warnings, untested, suite.Finish
 	p.Contrasts = slices.DeleteFunc(p.Contrasts, func(c results.Contrast) bool {
 		return slices.ContainsFunc(suite.Targets, func(t golden.Target) bool { return t.Apart && t.Name == c.B })
 	})

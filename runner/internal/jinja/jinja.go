@@ -174,7 +174,7 @@ func (s *scope) capture(body statement) string {
 func (s *scope) wanted(v value) value {
 	u, missing := v.(undefined)
 	switch {
-	case missing && u.member && s.nunjucks:
+	case missing && u.member && s.nunjucks && s.Found == nil:
 		fail("the var has no member %s", u.name)
 	case missing && u.ofText:
 		fail("%q is looked up in a text that is not a JSON object", u.name)

@@ -240,7 +240,7 @@ func (p *parser) watched(e expression) expression {
 	return expression{fields: e.fields, eval: func(s *scope) value {
 		v := s.wanted(e.eval(s))
 		u, missing := v.(undefined)
-		if s.Found != nil && e.member != "" {
+		if s.Found != nil && e.member != "" && (!s.nunjucks || !missing || u.member) {
 			key := fmt.Sprintf("%s: %q", at, e.member)
 			s.Found[key] = s.Found[key] || !missing || !u.member
 		}

@@ -11,10 +11,15 @@
   const mostKept = 1000;
   const kept = new Map();
 
-  function compile(bodies) {
+  // These are globals only because the host is run by -e.
+  const extras = [...require("node:module").builtinModules, "require", "exports"]
+    .filter((name) => /^\w+$/.test(name) && !["process", "console", "crypto"].includes(name));
+
+  function compile({ bodies, plain }) {
     let problem;
     for (const body of bodies) {
       try {
+        if (plain) return new Function(...extras, `return ${new Function("output", "context", body)}`)();
         return new AsyncFunction("output", "context", body);
       } catch (error) {
         problem = error;
@@ -49,18 +54,39 @@
     throw new Error(name ? `it exports no function ${name}` : "its default export is not a function");
   }
 
+  // A hook may change its context in place, and may fail a run by the exit code.
+  async function callHook(hook, args) {
+    const [{ write }, { exit }, exited] = [process.stderr, process, Symbol()];
+    let printed = "";
+    process.stdout.write = process.stderr.write = (text) => ((printed += text), true);
+    process.exit = (code) => {
+      process.exitCode = code ?? process.exitCode;
+      throw exited;
+    };
+    try {
+      const returned = await (async () => hook(...args))().catch((error) => {
+        if (error !== exited) throw error;
+      });
+      if (process.exitCode) throw new Error(`it set the exit code ${process.exitCode}: ${printed.trim()}`);
+      return { returned, context: args.find((arg) => arg.suite), printed };
+    } finally {
+      process.stdout.write = process.stderr.write = write.bind(process.stderr);
+      process.exit = exit;
+    }
+  }
+
   async function answer({ code, args }) {
     const key = stringify(code);
     let stage = code.file ? "unloaded" : "thrown";
     try {
       if (!kept.has(key)) {
         if (kept.size >= mostKept) kept.clear();
-        kept.set(key, code.file ? await load(code) : compile(code.bodies));
+        kept.set(key, code.file ? await load(code) : compile(code));
       }
       stage = "thrown";
       const id = args[1]?.provider?.id;
       if (id) args[1].provider.id = () => id; // a method in promptfoo
-      return stringify({ value: await kept.get(key)(...args) });
+      return stringify({ value: await (code.hook ? callHook(kept.get(key), args) : kept.get(key)(...args)) });
     } catch (error) {
       return stringify({ [stage]: String(error) || "an exception" });
     }

@@ -2,7 +2,7 @@
 import sys
 
 sys.path = [folder for folder in sys.path if folder]  # a user's json.py must not stand in for these
-import ast, functools, json, os, textwrap, types
+import ast, contextlib, functools, io, json, os, textwrap, types
 
 sys.path.insert(0, os.getcwd())
 mark = sys.argv.pop()
@@ -54,6 +54,16 @@ def plain(value):
     raise TypeError("it returned a %s, which JSON cannot hold" % type(value).__name__)
 
 
+def call(function, args):
+    value = function(*args)
+    return event_loop().run_until_complete(value) if isinstance(value, types.CoroutineType) else value
+
+
+def call_hook(function, args):
+    with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.redirect_stderr(printed):
+        return {"returned": call(function, args), "printed": printed.getvalue()}
+
+
 def answer(code, args):
     stage = "unloaded" if "file" in code else "thrown"
     try:
@@ -62,10 +72,8 @@ def answer(code, args):
         else:
             function = inline(*code["bodies"])
         stage = "thrown"
-        value = function(*args)
-        if isinstance(value, types.CoroutineType):
-            value = event_loop().run_until_complete(value)
-        return json.dumps({"value": value}, default=plain, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        value = call_hook(function, args) if code.get("hook") else call(function, args)
+        return json.dumps({"value": value}, default=None if code.get("plain") else plain, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
     except (Exception, SystemExit) as error:
         return json.dumps({stage: "%s: %s" % (type(error).__name__, error)})
 

@@ -23,6 +23,8 @@ type place struct {
 	language                 *Language
 	interpreter, dir, folder string
 	serves                   bool
+	// owner, if set, is the one file that they are for.
+	owner string
 }
 
 // A pool starts another process only when all that it has are busy.

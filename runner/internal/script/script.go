@@ -110,6 +110,9 @@ type code struct {
 	Name   string   `json:"name,omitempty"`
 	// Options are what a class is constructed with.
 	Options json.RawMessage `json:"options,omitempty"`
+	// Plain and Hook are as [Function.AsInPromptfoo] says.
+	Plain bool `json:"plain,omitempty"`
+	Hook  bool `json:"hook,omitempty"`
 }
 
 // Inline returns the function that has the first of the bodies that compiles. It runs in dir.
@@ -164,6 +167,16 @@ func (f *Function) at(p place, c code) (*Function, error) {
 func (f Function) Serving(interpreter string, options json.RawMessage) (*Function, error) {
 	p, c := f.pool.place, f.code
 	p.interpreter, p.serves, c.Options = cmp.Or(interpreter, p.interpreter), true, options
+	return f.at(p, c)
+}
+
+// AsInPromptfoo returns the function without what promptfoo lacks: await and require in inline source, and results
+// that are not plain JSON. A hook has a process of its own, and returns {"returned", "context", "printed"}.
+func (f Function) AsInPromptfoo(hook bool) (*Function, error) {
+	p, c := f.pool.place, f.code
+	if c.Plain, c.Hook = true, hook; hook {
+		p.owner = c.File
+	}
 	return f.at(p, c)
 }
 

@@ -29,6 +29,15 @@ providers:
       body: user={{user}}
       validateStatus: status < 500
       transformResponse: file://parse.js
+  - id: http
+    label: a text with a loop
+    config:
+      url: "{{env.APP}}/chat"
+      method: POST
+      headers: {Content-Type: application/json, X-User: "{{user}}", Authorization: "Bearer {{user}}"}
+      body: |
+        {"earlier": [{% for n in tags.a %}"n{{n}}"{% if not loop.last %}, {% endif %}{% endfor %}],
+         "question": {{ prompt | dump }}}
 defaultTest: {vars: {user: ann, tags: {a: [1, 2]}}}
 tests:
   - {description: the text, vars: {word: "a \"b\" & c=d\n#e\\"}, assert: [{type: javascript, value: "(output.body?.question ?? output).includes(context.vars.word)"}]}

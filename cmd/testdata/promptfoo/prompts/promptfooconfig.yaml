@@ -7,8 +7,9 @@ prompts:
   - file://make.py:chat
   - file://make.py
   - {raw: "Say {{word}}", config: {top_p: 0.5}}
+  - file://loop.yaml
 providers:
-  - openai:gpt-4.1-mini: {config: {temperature: 0, max_tokens: 300}}
+  - openai:gpt-4.1-mini: {config: {showThinking: true, temperature: 0, max_tokens: 300}}
 assertionTemplates:
   brief: {type: contains, value: Be brief}
 defaultTest:
@@ -20,6 +21,7 @@ tests:
   - description: a var that is a chat
     vars: {word: three, input: '[{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}, {"role": "user", "content": "last"}]'}
     assert: [{type: regex, value: "\nlast$"}]
+  - {description: an empty input, vars: {word: five, input: ""}, assert: [{type: not-contains, value: five}]}
   - description: a prompt for the grader
     vars: {word: four}
     options:

@@ -3,6 +3,7 @@
 package golden
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/exp/exp/providers"
+	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner"
 	"github.com/exp/exp/runner/score"
 )
@@ -32,6 +34,8 @@ type Suite struct {
 	Lacks   error
 	// Warnings are for a dry run to give.
 	Warnings []string
+	// Finish is as in [runner.Plan].
+	Finish func(context.Context, *results.Archive) error
 	// Graders fixes the models of roles that checks name.
 	Graders map[string]providers.Model
 }

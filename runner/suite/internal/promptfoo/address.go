@@ -167,6 +167,8 @@ func (r *reader) keyVariable(k map[string]node, base string) (name string, keyle
 		return variableIn(written), false
 	case placeholder.MatchString(written) && base != "" && (providers.IsLoopback(base) || strings.HasPrefix(base, "http://")):
 		return "", true
+	case blankKey.MatchString(written):
+		r.notice("apiKey is a placeholder, and is not sent.")
 	case written != "":
 		r.Add(k["apiKey"].at(), "apiKey holds a key, which does not belong in a file; put it in an environment variable, and name that with apiKeyEnvar")
 	}

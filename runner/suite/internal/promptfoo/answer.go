@@ -170,6 +170,14 @@ func (m members) json() score.Value {
 	return score.Value("{" + strings.Join(parts, ",") + "}")
 }
 
+func listOf(items []score.Value) score.Value {
+	var parts []string
+	for _, item := range items {
+		parts = append(parts, string(item))
+	}
+	return score.Value("[" + strings.Join(parts, ",") + "]")
+}
+
 func optionalText(text string) score.Value {
 	if text == "" {
 		return ""
@@ -197,11 +205,11 @@ type decider struct {
 	raw  bool
 }
 
-// decider keeps raw scores only where a script could give one off the scale, and a threshold would weigh it.
+// decider keeps raw scores only where a script or a rubric could give one off the scale, and a threshold would weigh it.
 func (c *scene) decider(a assertion) decider {
 	weighs := func(a assertion) bool { return a.Type == assertSet && a.Threshold != nil }
-	scripted := a.isScript() || slices.ContainsFunc(a.members, assertion.isScript)
-	return decider{a.name(), scripted && (c.threshold != nil || slices.ContainsFunc(c.assertions, weighs))}
+	unbounded := func(a assertion) bool { return a.isScript() || a.hasOwnScale() }
+	return decider{a.name(), (unbounded(a) || slices.ContainsFunc(a.members, unbounded)) && (c.threshold != nil || slices.ContainsFunc(c.assertions, weighs))}
 }
 
 // scorer has yet to be given its function.

@@ -28,8 +28,11 @@ var (
 // ownTypes are made here, as are the counterparts.
 var ownTypes = []string{"javascript", "python", "is-refusal", "tool-call-f1", "contains-json"}
 
+// notEquals is the one type for which an empty value checks something.
+const notEquals = "not-equals"
+
 func isType(name string) bool {
-	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != "" || callTypes[name] != "" || rules[name] != nil
+	return slices.Contains(types, name) || slices.Contains(ownTypes, name) || counterparts[name].check != "" || callTypes[name] != "" || rules[name] != nil || overlaps[name].words != nil
 }
 
 // An assertion is a check whose value has yet to be filled in. One that is refused has no Type.
@@ -54,14 +57,14 @@ func (a assertion) name() string   { return strings.ReplaceAll(a.Type, "-", "_")
 
 // describe writes assertions as a JSON list.
 func describe(assertions []assertion) score.Value {
-	var items []string
+	var items []score.Value
 	for _, a := range assertions {
-		items = append(items, string(members{
+		items = append(items, members{
 			"type": score.Text(a.Type), "value": a.Value, "threshold": optionalNumber(a.Threshold), "weight": optionalNumber(&a.Weight),
 			"metric": optionalText(a.Metric), "role": optionalText(a.Role), "config": cmp.Or(a.Config, a.config),
-		}.json()))
+		}.json())
 	}
-	return score.Value("[" + strings.Join(items, ",") + "]")
+	return listOf(items)
 }
 
 func (r *reader) assertion(n node, inSet bool) assertion {
@@ -71,7 +74,10 @@ func (r *reader) assertion(n node, inSet bool) assertion {
 		known = []string{"type", "threshold", "weight", "metric", "description", "assert"}
 	}
 	k := r.lenient(n, "assertion key", []string{"values", "value", "provider", "transform"}, known...)
-	r.vetKeys(n, "value", "threshold", "transform", "contextTransform")
+	r.vetKeys(n, "threshold", "transform", "contextTransform")
+	if k["type"].text() != notEquals || k["value"].Node == nil || k["value"].Value != "" {
+		r.vetKeys(n, "value")
+	}
 	a := assertion{
 		rubricPrompt: k["rubricPrompt"], grader: k["provider"], transform: k["transform"], contextTransform: k["contextTransform"], config: r.value(k["config"]), elsewhere: n.file != r.path,
 		Check: golden.Check{
@@ -123,7 +129,13 @@ func (r *reader) check(a assertion, c *scene) golden.Check {
 		return r.set(a, c, check)
 	case a.isScript():
 		s, grade = r.scripted(a, c, &check)
-	case base == "regex" && onlyJavaScript.MatchString(textOf(check.Value)):
+	case a.Type == notEquals && a.Value == `""`:
+		s, grade = a.byRule(func(text string, _ view) (bool, string) { return text == "", fmt.Sprintf("it has %d bytes", len(text)) })
+		check.Uses = []golden.Check{rulesUse}
+	case overlaps[base].words != nil:
+		s, grade = r.overlapping(a, check.Value)
+		check.Uses = []golden.Check{rulesUse}
+	case base == "regex" && isOnlyJavaScript(textOf(check.Value)):
 		s, grade = r.scriptedRegex(a, &check)
 	case base == "is-refusal":
 		s, grade = isRefusal(a)
@@ -140,7 +152,7 @@ func (r *reader) check(a assertion, c *scene) golden.Check {
 	case callTypes[base] != "":
 		s, grade = r.validCalls(a)
 		check.Uses = []golden.Check{rulesUse}
-	case base == "llm-rubric" && cmp.Or(a.rubricPrompt, c.rubricPrompt).Node != nil,
+	case base == "llm-rubric" && (cmp.Or(a.rubricPrompt, c.rubricPrompt).Node != nil || a.hasOwnScale()),
 		(base == "llm-rubric" || base == gEval) && r.grader(a.grader, c.grader, false).program != nil:
 		s, grade = r.ownRubric(a, c, &check)
 	case counterparts[base].check != "":
@@ -178,10 +190,22 @@ func (r *reader) build(c *golden.Check) bool {
 	return err == nil
 }
 
+var outputTag = regexp.MustCompile(`\{\{\s*output\s*\}\}`)
+
+// seesOutput is true of the types that check as much when {{output}} in their value is left empty.
+func (a assertion) seesOutput() bool {
+	return slices.Contains([]string{"llm-rubric", closedQA, gEval, "is-json", "contains-json"}, a.base())
+}
+
 // filled fills a test's vars into an assertion.
 func (r *reader) filled(a assertion, t test) golden.Check {
 	fill := func(text string) string {
-		r.vet(a.Source, text)
+		if a.seesOutput() && t.vars["output"] == "" && outputTag.MatchString(text) {
+			r.notice("{{output}} is empty in a value, as in promptfoo. The check is given the output anyway.")
+			r.vet(a.Source, text, "output")
+		} else {
+			r.vet(a.Source, text)
+		}
 		return r.render(t.at, text, t.vars)
 	}
 	item := func(value gjson.Result) score.Value {
@@ -198,18 +222,24 @@ func (r *reader) filled(a assertion, t test) golden.Check {
 	}
 	c := a.Check
 	if value := gjson.Parse(string(a.Value)); value.IsArray() {
-		var items []string
+		var items []score.Value
 		for _, element := range value.Array() {
-			items = append(items, string(item(element)))
+			items = append(items, item(element))
 		}
-		c.Value = score.Value("[" + strings.Join(items, ",") + "]")
+		c.Value = listOf(items)
 	} else {
 		c.Value = item(value)
+	}
+	if c.Value == `""` && strings.HasSuffix(a.Type, "-json") && outputTag.MatchString(string(a.Value)) {
+		c.Value = ""
 	}
 	c.Metric = fill(c.Metric)
 	switch a.base() {
 	case "llm-rubric":
 		c.Role = r.grader(a.grader, t.grader, false).role
+		if gjson.Parse(string(c.Value)).Type == gjson.JSON && cmp.Or(a.rubricPrompt, t.rubricPrompt).Node == nil {
+			c.Value = score.Text(string(c.Value))
+		}
 	case "similar":
 		c.Role = r.role(a, a.grader, t.grader, true)
 	}
@@ -284,6 +314,9 @@ func (r *reader) number(at, text string) *float64 {
 
 var typedCell = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^([a-z][a-z0-9-]*)(?:\((.+?)\))?(:.*)?$`) })
 
+// otherType matches what promptfoo takes for a type, besides those that are supported.
+var otherType = regexp.MustCompile(`^(grade|fn|eval|classifier|guardrails|meteor|moderation|perplexity|pi|ruby|trajectory|webhook|human)$|-`)
+
 // expected reads "TYPE(THRESHOLD): VALUE". A cell with no type is the exact answer.
 func (r *reader) expected(at, cell string) assertion {
 	a := assertion{Check: golden.Check{Spec: score.Spec{Type: "equals", Value: score.Text(cell)}, Source: at, Weight: 1}}
@@ -298,6 +331,10 @@ func (r *reader) expected(at, cell string) assertion {
 		return a
 	}
 	kind := strings.TrimPrefix(m[1], "not-")
+	if m[2] == "" && m[3] != "" && !isType(kind) && !otherType.MatchString(kind) {
+		r.notice("%q is no type of assertion, so a cell that starts with it is the exact answer.", m[1])
+		return a
+	}
 	if m[2]+m[3] == "" && !slices.Contains(types, kind) && (!counterparts[kind].rag || counterparts[kind].valued) && !strings.HasPrefix(kind, "is-") && !strings.HasPrefix(kind, "contains-") {
 		return a
 	}
@@ -310,7 +347,7 @@ func (r *reader) expected(at, cell string) assertion {
 		a.Threshold = r.number(at, m[2])
 	case kind == "similar":
 		a.Threshold = new(0.8) // promptfoo's default in CSV differs from that in YAML
-	case counterparts[kind].rag:
+	case counterparts[kind].rag, kind == "rouge-n":
 		a.Threshold = new(0.75)
 	}
 	return r.supported(a)

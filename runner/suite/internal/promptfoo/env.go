@@ -19,6 +19,8 @@ var (
 	// fallback marks a tag that does without its variable.
 	fallback   = regexp.MustCompile(`\|\s*(default|d)\b|\b(or|if)\b`)
 	secretName = regexp.MustCompile(`(?i)(^|[_-]|api|access|auth|bearer|client)(key|token|secret|password|passwd|cookie|credentials?|authorization|pat)$`)
+	// blankKey matches what people write where a key is still to be filled in, or where any will do.
+	blankKey = regexp.MustCompile(`(?i)^(bearer )?(<[^<>]*>|(sk-)?(ant-|proj-|or-)?(\.{3}|x{3,}|\*{3,})|([a-z]{1,12}[ _-])*(your|replace|insert|change_?me|placeholder|dummy|fake|mock|test|example|here|todo)([ _-][a-z]{1,12})*([ _-]?\d{1,6})?)$`)
 	// secretSetting is narrower, since a program may have a sort_key or a stop_token.
 	secretSetting = regexp.MustCompile(`(?i)(api[_-]?key|(^|access|auth|bearer|api|x)[_-]?token|secret|password|authorization|cookie)$`)
 )
@@ -33,9 +35,9 @@ func envNames(text string) (names []string) {
 	return names
 }
 
-var onlyVariable = regexp.MustCompile(`^\s*(?:\{\{\s*(?:env\.)?|\$\{?(?:env[.:])?|env:)([A-Z_][A-Z0-9_]*)\s*\}*\s*$`)
+var onlyVariable = regexp.MustCompile(`^\s*(?:\{\{\s*(?:env\.)?|\$\{?(?:env[.:])?|env:)([A-Z_][A-Z0-9_]*)\s*(?:(?:\|\s*default\(|or )\s*['"][a-zA-Z_ -]{0,20}['"]\)?\s*)?\}*\s*$`)
 
-// variableIn is empty unless a text is only a variable, as people spell one in place of a key.
+// variableIn is empty unless a text is only a variable, as people spell one in place of a key. It may fall back on a mere word.
 func variableIn(text string) string {
 	if m := onlyVariable.FindStringSubmatch(text); m != nil {
 		return m[1]
@@ -111,23 +113,40 @@ func (r *reader) fixed(at, text string) string {
 	return r.withEnv(at, text)
 }
 
+// fillEnv fills the environment into the config's own texts, but for a provider's, which has rules of its own.
+func (r *reader) fillEnv(nodes ...node) {
+	for _, n := range nodes {
+		if n.Node == nil {
+			continue
+		}
+		if envNames(n.text()) != nil {
+			n.Value = r.fixed(n.at(), n.Value)
+		}
+		for i, c := range n.Content {
+			if n.Kind != yaml.MappingNode || i%2 == 1 && n.Content[i-1].Value != "provider" {
+				r.fillEnv(node{c, n.file})
+			}
+		}
+	}
+}
+
 func (r *reader) isSecret(variable string) bool {
 	return secretName.MatchString(variable) || slices.ContainsFunc(r.providerNames(), func(name string) bool { return slices.Contains(r.keysOf(name), variable) })
 }
 
-// vetSecrets refuses a key that is written into a program's settings, however deep. A local server may be given a mere word.
-func (r *reader) vetSecrets(n node, local bool) {
+// vetSecrets refuses a key that is written into a program's settings, however deep. What noKey matches is none.
+func (r *reader) vetSecrets(n node, noKey *regexp.Regexp) {
 	if n.Node == nil {
 		return
 	}
 	for i, c := range n.Content {
 		value := n.child(c)
 		named := n.Kind == yaml.MappingNode && i%2 == 1 && secretSetting.MatchString(n.Content[i-1].Value)
-		named = named && (!local || !placeholder.MatchString(strings.TrimPrefix(value.text(), "Bearer ")))
-		if named && value.text() != "" && value.ShortTag() == "!!str" && envNames(value.text()) == nil {
+		named = named && (noKey == nil || !noKey.MatchString(strings.TrimPrefix(value.text(), "Bearer ")))
+		if named && value.text() != "" && value.ShortTag() == "!!str" && !anyTag().MatchString(value.text()) && !blankKey.MatchString(value.text()) {
 			r.Add(value.at(), "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", n.Content[i-1].Value)
 		}
-		r.vetSecrets(node{c, n.file}, local)
+		r.vetSecrets(node{c, n.file}, noKey)
 	}
 }
 
@@ -146,6 +165,8 @@ func (r *reader) readEnv(n node) {
 		_, ofService := services[service]
 		switch {
 		case variableIn(value.text()) == name, value.text() == "", harmlessEnv.MatchString(name):
+		case r.isSecret(name) && blankKey.MatchString(value.text()):
+			r.notice("%s under env is a placeholder, so the environment's is used.", name)
 		case ofService && (setting == "base_url" || setting == "api_base_url"):
 			r.bases[service] = value
 		case ofService, toolEnv.MatchString(name), r.isSecret(name), slices.ContainsFunc(r.providerNames(), func(p string) bool { return name == providers.EnvName(p, "BASE_URL") }):

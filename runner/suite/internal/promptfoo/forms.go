@@ -44,6 +44,10 @@ func (r *reader) ruled(a assertion, value score.Value) (score.Scorer, grading) {
 	if a.Type == "finish-reason" && r.chats && textOf(value) == "content_filter" {
 		r.Add(a.Source, "finish-reason %s is not supported: such a reply fails its case", textOf(value))
 	}
+	return a.byRule(holds)
+}
+
+func (a assertion) byRule(holds rule) (score.Scorer, grading) {
 	s := a.passFail()
 	return s, func(_ context.Context, v view) ([]results.Score, error) {
 		held, reason := holds(textOf(v.output), v)

@@ -1,8 +1,10 @@
 package promptfoo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -61,6 +63,39 @@ func (r *reader) transformVars(t test) vars {
 	}
 	return merged(t.vars, vars(membersOf(score.Value(made.Raw))))
 }
+
+// supplied is the text that a script gives for a var. It is told of each prompt, as in promptfoo, and must give them one text.
+func (r *reader) supplied(t test, name, ref string, v vars) (text score.Value) {
+	f := r.function(t.at, nil, ref, supplying)
+	if f == nil {
+		return score.Text(ref)
+	}
+	if !supplies.MatchString(r.read(t.at, f.Path)) {
+		r.Add(t.at, "the var %s names a script, which is run and not read; it needs get_var, or a function as its export", name)
+		return score.Text(ref)
+	}
+	if r.dry {
+		r.warn("The prompts could not be measured with the vars that scripts give, since a dry run executes no script.")
+		r.guessing, r.guessed = true, true
+		return score.Text(ref)
+	}
+	for _, p := range r.prompts {
+		made, err := f.Call(context.Background(), []byte(score.Text(name)), []byte(score.Text(p.text)), []byte(members(v).json()))
+		output := made.Get("output")
+		if err != nil || output.Type != gjson.String || made.Get("error").Type == gjson.String && made.Get("error").Str != "" {
+			r.Add(t.at, "%s must give {output: TEXT}: %.200s", ref, outcomeOf(made, err))
+		}
+		if output.Str = strings.TrimSuffix(output.Str, "\n"); script.Of(ref) == script.Python {
+			output.Str = strings.TrimSpace(output.Str)
+		}
+		if text = cmp.Or(text, score.Text(output.Str)); text != score.Text(output.Str) {
+			r.Add(t.at, "%s gives the var %s another text for each prompt, which is not supported", ref, name)
+		}
+	}
+	return text
+}
+
+var supplies = regexp.MustCompile(`\bget_var\b|\bmodule\.exports\b|\bexport default\b`)
 
 func outcomeOf(result gjson.Result, err error) string {
 	if err != nil {

@@ -3,6 +3,7 @@ package promptfoo
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -52,7 +53,11 @@ func (r *reader) readHTTP(p *provider, id, settings node) {
 		r.Add(at, "the method %.20q is not supported", e.method)
 	}
 	origin := r.readURL(e, at, written, k["queryParams"])
-	r.vetSecrets(settings, providers.IsLoopback(origin))
+	if providers.IsLoopback(origin) {
+		r.vetSecrets(settings, placeholder)
+	} else {
+		r.vetSecrets(settings, nil)
+	}
 	body := r.withFiles(k["body"], score.Text)
 	r.readBody(e, at, body, r.readHeaders(e, at, k["headers"], body))
 
@@ -104,10 +109,10 @@ func (r *reader) readURL(e *endpoint, at, written string, params node) (origin s
 	lacks := r.lacks(path)
 	path = r.fixed(at, path)
 	u, err := url.Parse(anyTag().ReplaceAllString(path, "%7B"))
-	if err == nil && u.User == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
+	if err == nil && u.User == nil && u.Host != "" && !strings.Contains(path, "{%") && (u.Scheme == "http" || u.Scheme == "https") {
 		origin = originOf(u.String())
 	} else if !lacks {
-		r.Add(at, "the url must look like http://HOST/PATH, with no password, and no var in its host")
+		r.Add(at, "the url must look like http://HOST/PATH, with no password, no var in its host, and no {%% tag before its query")
 	}
 	for pair := range strings.SplitSeq(query, "&") {
 		if name, value, _ := strings.Cut(pair, "="); secretName.MatchString(name) && envNames(value) == nil {
@@ -134,29 +139,30 @@ func (r *reader) readURL(e *endpoint, at, written string, params node) (origin s
 	return origin
 }
 
-// escaping fills in each tag on its own. Quoted tells escape that the tag stands inside a JSON string.
+// capturing matches the end of a tag that works on what others print.
+var capturing = regexp.MustCompile(`\{%-?\s*end(set|filter|macro|raw)\b`)
+
+// escaping escapes what each tag prints. Quoted tells escape that the tag stands inside a JSON string.
 func (r *reader) escaping(at, text string, escape func(value string, quoted bool) string) filler {
-	if strings.Contains(text, "{%") {
-		r.Add(at, "a {%% tag is not supported in a URL, or in a body that is one text")
-		return nil
+	if capturing.MatchString(text) {
+		r.Add(at, "only the tags if, for and set with = are supported in a URL, or in a body that is one text")
 	}
-	between := anyTag().Split(text, -1)
-	var tags []filler
-	for _, tag := range anyTag().FindAllString(text, -1) {
-		tags = append(tags, r.filler(at, tag))
-	}
-	return func(v vars) (string, error) {
-		filled, quoted := between[0], false
-		for i, tag := range tags {
-			quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(between[i]), `"`)
-			quoted = quoted != (quotes%2 == 1)
-			value, err := tag(v)
-			if err != nil {
-				return "", err
-			}
-			filled += escape(value, quoted) + between[i+1]
+	mark := rand.Text() // which no case can know
+	fill := r.filler(at, anyTag().ReplaceAllStringFunc(text, func(tag string) string {
+		if tag[1] != '{' {
+			return tag
 		}
-		return filled, nil
+		return mark + tag + mark
+	}))
+	return func(v vars) (string, error) {
+		marked, err := fill(v)
+		parts, quoted := strings.Split(marked, mark), false
+		for i := 1; i < len(parts); i += 2 {
+			quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(parts[i-1]), `"`)
+			quoted = quoted != (quotes%2 == 1)
+			parts[i] = escape(parts[i], quoted)
+		}
+		return strings.Join(parts, ""), err
 	}
 }
 
@@ -171,7 +177,7 @@ func (r *reader) readHeaders(e *endpoint, at string, n node, body score.Value) (
 	}
 	for name, value := range r.keys(n, "") {
 		written[http.CanonicalHeaderKey(name)] = value.text()
-		if secretName.MatchString(name) && !secretSetting.MatchString(name) && !anyTag().MatchString(value.text()) {
+		if secretName.MatchString(name) && !secretSetting.MatchString(name) && !anyTag().MatchString(value.text()) && !blankKey.MatchString(value.text()) {
 			r.Add(n.atKey(name), "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", name)
 		}
 	}

@@ -127,7 +127,9 @@ func (r *reader) model(at, id string, config node, further []map[string]node) *m
 	if len(options) > 0 {
 		m.set("options", options.json())
 	}
-	r.onlyOff(k, "showThinking")
+	if k["showThinking"].text() == "true" {
+		r.notice("showThinking has no effect: a model's reasoning is never part of its output.")
+	}
 	r.keys(k["headers"], "header", "HTTP-Referer", "X-Title", "Content-Type") // which change no reply
 	m.Temperature = scalar[float64](r, k["temperature"], "a number")
 	for _, name := range limitSettings {

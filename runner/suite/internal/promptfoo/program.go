@@ -43,7 +43,7 @@ func (r *reader) dir() string {
 
 // options are what a program is told of itself.
 func (r *reader) options(p *provider, settings node) (options score.Value, own members) {
-	r.vetSecrets(settings, false)
+	r.vetSecrets(settings, onlyVariable) // which the program may look up
 	p.definition = fmt.Sprintln(p.id, r.withFiles(settings, score.Text))
 	own = membersOf(r.withFiles(settings, func(text string) score.Value { return score.Text(r.withEnv(settings.at(), text)) }))
 	own["basePath"] = score.Text(r.dir())

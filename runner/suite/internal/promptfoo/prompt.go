@@ -17,6 +17,7 @@ import (
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results/transcript"
 	"github.com/exp/exp/runner/internal/chat"
+	"github.com/exp/exp/runner/internal/jinja"
 	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/script"
 	"github.com/exp/exp/runner/score"
@@ -151,13 +152,16 @@ func (r *reader) promptFile(at, path string) (prompts []string) {
 				prompts = append(prompts, part)
 			}
 		}
-		if prompts == nil {
+		if _, isRead := r.files[path]; isRead && prompts == nil {
 			r.Add(at, "%s holds no prompt", path)
 		}
 		return prompts
 	case ".jsonl":
 		return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	case ".yaml", ".yml":
+		if anyTag().MatchString(text) && yaml.Unmarshal([]byte(text), new(any)) != nil { // it is YAML once it is filled in
+			return []string{text}
+		}
 		return []string{string(r.value(r.parse(at, path, text)))}
 	default:
 		return []string{text}
@@ -168,8 +172,9 @@ func (r *reader) promptFile(at, path string) (prompts []string) {
 func (r *reader) addPrompts(c *golden.Case, t test) (rendered []string) {
 	for i, p := range r.prompts {
 		var text string
+		asks := func(c column) bool { return c.index == i && c.takes(t) }
 		switch {
-		case !slices.ContainsFunc(r.columns, func(c column) bool { return c.index == i && c.takes(t) }):
+		case !slices.ContainsFunc(r.columns, asks):
 			text = "(not asked)"
 		case p.function != nil: // all that is known of its length
 			text = string(members(t.vars).json())
@@ -179,8 +184,8 @@ func (r *reader) addPrompts(c *golden.Case, t test) (rendered []string) {
 		if p.function != nil && t.prefix+t.suffix != "" {
 			r.Add(c.Source, "a prefix or suffix is not supported with a prompt that a function makes")
 		}
-		if strings.TrimSpace(text) == "" && r.prompted {
-			r.Add(c.Source, "the prompt at %s is empty for this test", p.at)
+		if strings.TrimSpace(text) == "" && !r.isFilledBy(p, t) && slices.ContainsFunc(r.columns, func(c column) bool { return asks(c) && c.program == nil }) {
+			r.Add(c.Source, "the prompt at %s is empty, since this test has none of its vars", p.at)
 		}
 		rendered = append(rendered, text)
 		if r.echoes {
@@ -193,6 +198,16 @@ func (r *reader) addPrompts(c *golden.Case, t test) (rendered []string) {
 	return rendered
 }
 
+// isFilledBy tells a test of an empty input from one that lacks its var.
+func (r *reader) isFilledBy(p prompt, t test) bool {
+	for name := range cmp.Or(r.templates[p.text], &jinja.Template{}).Uses {
+		if t.vars[name] != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // addChat gives a case the messages that the template can lay out, or else marks its prompt as a chat.
 func (r *reader) addChat(c *golden.Case, prompt int, text string) {
 	messages, err := messagesOf(text)
@@ -200,16 +215,22 @@ func (r *reader) addChat(c *golden.Case, prompt int, text string) {
 		r.Add(r.prompts[prompt].at, "%v", err)
 		return
 	}
-	switch first, last := messages[0], messages[len(messages)-1]; {
-	case last.Role == transcript.User && len(messages) == 1:
+	first, last := messages[0], messages[len(messages)-1]
+	asks := last.Role == transcript.User && strings.TrimSpace(last.Content) != "" // the template refuses a blank field
+	switch {
+	case asks && len(messages) == 1:
 		c.Add(field("prompt", prompt), score.Text(last.Content))
-	case last.Role == transcript.User && len(messages) == 2 && first.Role == transcript.System:
+	case asks && len(messages) == 2 && first.Role == transcript.System:
 		c.Add(field("prompt", prompt), score.Text(last.Content))
 		if first.Content != "" {
 			c.Add(field("system", prompt), score.Text(first.Content))
 		}
 	default:
-		c.Add(field("prompt", prompt), score.Text(text))
+		shown := text
+		if strings.TrimSpace(text) == "" {
+			shown = "(empty)"
+		}
+		c.Add(field("prompt", prompt), score.Text(shown))
 		c.Add(field(echo, prompt), score.Text(text))
 		c.Add(field("chat", prompt), "true")
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/exp/exp/runner/internal/jinja"
 	"github.com/exp/exp/runner/internal/program"
 	"github.com/exp/exp/runner/internal/textfile"
+	"github.com/exp/exp/runner/score"
 	"github.com/exp/exp/runner/suite/internal/golden"
 )
 
@@ -66,6 +67,8 @@ type reader struct {
 	// names holds the vars that some test defines, and placeholders where each one in a template is.
 	names        map[string]bool
 	placeholders map[string]string
+	// found tells of each member that a template reads whether some test has it.
+	found map[string]bool
 	// needs has the vars of each prompt and provider by its place, as false where it does without. Endpoints lists the places of those.
 	needs     map[string]map[string]bool
 	endpoints []string
@@ -73,6 +76,10 @@ type reader struct {
 	templates map[string]*jinja.Template
 	total     int
 	functions map[functionKey]*function
+	// extensions print through tell. Hooked is the suite as beforeAll left it.
+	extensions []extender
+	tell       func(string)
+	hooked     score.Value
 	// timeout bounds one call of a function.
 	timeout time.Duration
 }
@@ -81,23 +88,25 @@ type reader struct {
 // to the settings the providers that the config gives by URL.
 func Read(path string, root *yaml.Node, settings *config.Config, session runner.Session, problems *golden.Problems) *golden.Suite {
 	r := &reader{
-		Problems: problems, path: path, settings: settings, getenv: session.Getenv, dry: session.Dry, needs: map[string]map[string]bool{}, bases: map[string]node{},
+		Problems: problems, path: path, settings: settings, getenv: session.Getenv, tell: session.Notice, dry: session.Dry, needs: map[string]map[string]bool{}, bases: map[string]node{},
 		suite: &golden.Suite{Graders: map[string]providers.Model{}},
 		names: map[string]bool{}, placeholders: map[string]string{}, files: map[string]string{}, templates: map[string]*jinja.Template{},
 		functions: map[functionKey]*function{}, root: node{root, path}, named: settings.Providers,
-		accounts: map[string]string{}, unset: map[string]bool{}, graders: map[graderKey]grader{},
+		found: map[string]bool{}, accounts: map[string]string{}, unset: map[string]bool{}, graders: map[graderKey]grader{},
 	}
 	settings.Providers = map[string]providers.Endpoint{}
 	maps.Copy(settings.Providers, r.named)
 	empty := slices.DeleteFunc(slices.Clone(unsupportedKeys), func(key string) bool { return len(r.keys(r.root, "")[key].items()) > 0 })
-	top := r.lenient(r.root, "key", unsupportedKeys, slices.Concat(Marks, harmlessKeys, empty, anchorKeys(root), []string{"targets", "scenarios", "env", "evaluateOptions", "commandLineOptions"})...)
+	top := r.lenient(r.root, "key", unsupportedKeys, slices.Concat(Marks, harmlessKeys, empty, anchorKeys(root), []string{"extensions", "targets", "scenarios", "env", "evaluateOptions", "commandLineOptions"})...)
 	r.readEnv(top["env"])
+	r.fillEnv(top["prompts"], top["tests"], top["defaultTest"], top["scenarios"])
 	r.readOptions(top["evaluateOptions"], top["commandLineOptions"])
 	listed := cmp.Or(top["providers"], top["targets"])
 	if len(listed.items()) == 0 {
 		r.Add(path, "there are no providers")
 	}
 	r.readPrompts(top["prompts"])
+	r.readExtensions(top["extensions"])
 	tests := r.readTests(top)
 	r.readTargets(listed, tests)
 	for _, t := range tests {
@@ -105,6 +114,9 @@ func Read(path string, root *yaml.Node, settings *config.Config, session runner.
 	}
 	r.vetNames()
 	r.noteUnchecked()
+	if r.extensions != nil {
+		r.suite.Finish = r.finish
+	}
 	if len(r.unset) > 0 {
 		r.suite.Lacks = errors.New(strings.Join(slices.Sorted(maps.Keys(r.unset)), "\n"))
 	}
@@ -124,7 +136,7 @@ func anchorKeys(root *yaml.Node) (keys []string) {
 }
 
 // unsupportedKeys mean something to promptfoo, whatever they hold.
-var unsupportedKeys = []string{"extensions", "redteam", "nunjucksFilters", "plugins", "strategies"}
+var unsupportedKeys = []string{"redteam", "nunjucksFilters", "plugins", "strategies"}
 
 // referent is what {$ref: "#/a/b"} points to in the config. Any other node stands for itself.
 func (r *reader) referent(n node) node {
@@ -248,11 +260,8 @@ func scalar[T float64 | int | bool](r *reader, n node, what string) *T {
 func (r *reader) paths(at, ref string, extensions ...string) []string {
 	name := strings.TrimPrefix(ref, filePrefix)
 	paths := []string{config.Join(filepath.Dir(r.path), name)}
-	if strings.Contains(name, "**") {
-		r.Add(at, "the pattern ** in %s is not supported", ref)
-		return nil
-	} else if strings.Contains(name, "*") {
-		if paths, _ = filepath.Glob(paths[0]); len(paths) == 0 { // a bad pattern matches nothing
+	if strings.Contains(name, "*") {
+		if paths = glob(paths[0]); len(paths) == 0 {
 			r.Add(at, "no file matches %s", ref)
 		}
 	}
@@ -265,6 +274,25 @@ func (r *reader) paths(at, ref string, extensions ...string) []string {
 		}
 		return !known
 	})
+}
+
+// glob lets ** stand for any folders that are not hidden. A bad pattern matches nothing.
+func glob(pattern string) []string {
+	top, rest, deep := strings.Cut(filepath.ToSlash(pattern), "**/")
+	if !deep {
+		paths, _ := filepath.Glob(pattern)
+		return paths
+	}
+	paths := slices.DeleteFunc(glob(top+rest), func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir()
+	})
+	for _, path := range glob(top + "[^.]*") {
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			paths = append(paths, glob(path+"/**/"+rest)...)
+		}
+	}
+	return paths
 }
 
 // notText matches the files that promptfoo executes or encodes, where it reads any other as text.
@@ -281,6 +309,9 @@ func (r *reader) read(at, path string) string {
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxText) {
 		err = fmt.Errorf("%s is not a file of at most %d MiB", path, maxText>>20)
 	}
+	if errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("the file %s was not found; paths start from the config's folder", path)
+	}
 	var data []byte
 	if err == nil {
 		data, err = os.ReadFile(path)
@@ -295,11 +326,11 @@ func (r *reader) read(at, path string) string {
 }
 
 func (r *reader) parse(at, path, text string) node {
-	var root textfile.Node
-	if err := textfile.YAML(path, []byte(text), &root); err != nil {
+	root, err := parseYAML(path, text)
+	if err != nil {
 		r.Add(at, "%v", err)
 	}
-	return node{root.Node, path}
+	return node{root, path}
 }
 
 // follow reads the YAML or JSON file that a node refers to. Any other node stands for itself.

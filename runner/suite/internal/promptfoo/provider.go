@@ -168,7 +168,9 @@ func (r *reader) columnsOf(t test, with providerWith) (columns []column) {
 func (r *reader) vetFilters(tests []test, columns []column) {
 	for _, t := range tests {
 		for _, n := range t.prompts.items() {
-			if !slices.ContainsFunc(r.prompts, func(p prompt) bool { return p.isNamed(n) }) {
+			if !n.is(yaml.ScalarNode) {
+				r.Add(n.at(), "a test's prompts are labels; write the prompt itself under the config's prompts")
+			} else if !slices.ContainsFunc(r.prompts, func(p prompt) bool { return p.isNamed(n) }) {
 				r.Add(n.at(), "no prompt has the label or id %.60q", n.text())
 			}
 		}
@@ -188,7 +190,7 @@ func (r *reader) target(a asker) golden.Target {
 		Label: fmt.Sprintf("%.40s", strings.Join(strings.Fields(prompt.text), " ")), Template: template(index),
 		Around: a.around, Treat: a.treat, Program: p.definition + prompt.definition,
 	}
-	r.echoes = r.echoes || p.model == nil || p.transformer != nil || p.model.rewrites()
+	r.echoes = r.echoes || r.extensions != nil || p.model == nil || p.transformer != nil || p.model.rewrites()
 	switch {
 	case p.model != nil:
 		t.Model, t.Tools, t.Body, t.Responses = &p.model.Model, p.model.tools, p.model.body, p.model.responses

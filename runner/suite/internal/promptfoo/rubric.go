@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -22,13 +23,20 @@ const programRubric = `[
 {"role": "system", "content": "Decide whether the output meets the rubric. Reply with only a JSON object: {\"reason\": text, \"pass\": true or false, \"score\": a number from 0 to 1}."},
 {"role": "user", "content": "<Output>\n{{output}}\n</Output>\n<Rubric>\n{{rubric}}\n</Rubric>"}]`
 
-// ownRubric is a rubric with the config's own prompt for the grader, or its own program as the grader.
+// hasOwnScale is true of a rubric that asks for, say, 4 out of 5.
+func (a assertion) hasOwnScale() bool {
+	return a.base() == "llm-rubric" && a.Threshold != nil && *a.Threshold > 1
+}
+
+// ownRubric is a rubric with the config's own prompt for the grader, its own scale, or its own program as the grader.
 func (r *reader) ownRubric(a assertion, c *scene, check *golden.Check) (score.Scorer, grading) {
 	text, rubric, g := programRubric, check.Value, r.grader(a.grader, c.grader, false)
 	if a.base() == gEval {
 		rubric, a.Threshold = criteria(rubric), cmp.Or(a.Threshold, new(gEvalThreshold))
 	} else if n := cmp.Or(a.rubricPrompt, c.rubricPrompt); n.Node != nil {
 		text = textOf(r.withFiles(n, score.Text))
+	} else if a.hasOwnScale() {
+		text = strings.Replace(text, "from 0 to 1", "on the rubric's own scale", 1)
 	}
 	templates := map[string]*jinja.Template{}
 	r.names["output"], r.names["rubric"] = true, true

@@ -9,9 +9,11 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"regexp/syntax"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -36,6 +38,8 @@ const (
 	asserting    purpose = "get_assert"
 	transforming purpose = "get_transform"
 	generating   purpose = "generate_tests"
+	supplying    purpose = "get_var"
+	hooking      purpose = "extension"
 	// prompting has no usual name: Python is then run as a program.
 	prompting purpose = ""
 )
@@ -64,24 +68,40 @@ func (r *reader) function(at string, language *script.Language, source string, p
 		f, err = cmp.Or(script.Of(source), language).File(dir, source, string(p))
 	case language == script.JavaScript && p == asserting:
 		f, err = language.Inline(dir, assertionBodies(strings.TrimSpace(source), strings.Contains(strings.TrimRight(source, " \t\r\n"), "\n"))...)
+	case language == script.Python && strings.Contains(source, "\n"):
+		f, err = language.Inline(dir, indented(source))
 	case strings.Contains(source, "\n"):
 		f, err = language.Inline(dir, source)
 	default:
 		f, err = language.Inline(dir, "return "+source)
 	}
-	if err = r.onThisMachine(err); err != nil {
+	if err = r.onThisMachine(err); err == nil {
+		f, err = f.AsInPromptfoo(p == hooking)
+	}
+	if err != nil {
 		r.Add(at, "%v", err)
 		return nil
 	}
 	if f.Path != "" {
 		source = r.read(at, f.Path)
 	}
-	if m := unknown().FindStringSubmatch(source); m != nil && p != prompting && p != generating && (m[1] != "tokenUsage" || r.prompted) {
+	if m := unknown().FindStringSubmatch(source); m != nil && (p == asserting || p == transforming) && (m[1] != "tokenUsage" || r.prompted) {
 		r.Add(at, "a script that reads %s from its context is not supported", m[1])
 	}
 	f.Timeout = r.timeout
 	r.functions[key] = &function{f, key.source, golden.Check{Spec: score.Spec{Type: "javascript"}, Scorer: &score.Scorer{Files: f.Files}}}
 	return r.functions[key]
+}
+
+var firstIndent = regexp.MustCompile(`(?m)^([ \t]+)\S`)
+
+// indented moves a body in as promptfoo does, which also changes the texts of several lines in it.
+func indented(body string) string {
+	margin := "    "
+	if m := firstIndent.FindStringSubmatch(body); m != nil {
+		margin = m[1]
+	}
+	return "if True:\n" + margin + strings.ReplaceAll(body, "\n", "\n"+margin)
 }
 
 // transformer is nil if there is no transform.
@@ -144,6 +164,15 @@ func (r *reader) scripted(a assertion, c *scene, check *golden.Check) (score.Sco
 
 // onlyJavaScript finds a lookaround, a backreference or an escape that Go's patterns lack.
 var onlyJavaScript = regexp.MustCompile(`(^|[^\\])(\\\\)*(\(\?<?[=!]|\\[1-9]|\\k<|\\u[0-9a-fA-F]{4}|\[\^\])`)
+
+// isOnlyJavaScript also knows of a count above 1,000, and of a backslash before a letter such as é.
+func isOnlyJavaScript(pattern string) bool {
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	fault, ok := errors.AsType[*syntax.Error](err)
+	return onlyJavaScript.MatchString(pattern) || ok && (fault.Code == syntax.ErrInvalidRepeatSize || fault.Code == syntax.ErrInvalidEscape && !isASCII(fault.Expr))
+}
+
+func isASCII(text string) bool { return len(text) == utf8.RuneCountInString(text) }
 
 // scriptedRegex leaves such a pattern to node. One that node refuses leaves the case unscored.
 func (r *reader) scriptedRegex(a assertion, check *golden.Check) (score.Scorer, grading) {

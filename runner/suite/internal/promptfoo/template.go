@@ -40,7 +40,7 @@ func (r *reader) template(at, text string) *jinja.Template {
 		return nil
 	}
 	if t.Uses["env"].Inside {
-		r.Add(at, "%s is not supported: a config cannot read the environment", cmp.Or(envTag().FindString(text), "env"))
+		r.Add(at, "%s is not supported here: only the config's own file may read the environment", cmp.Or(envTag().FindString(text), "env"))
 	}
 	if _, ok := t.Uses["_conversation"]; ok {
 		r.Add(at, "_conversation is not supported; write the turns in a suite")
@@ -48,14 +48,14 @@ func (r *reader) template(at, text string) *jinja.Template {
 	return t
 }
 
-// vet is template for a text that cannot do without its vars.
-func (r *reader) vet(at, text string) *jinja.Template {
+// vet is template for a text that cannot do without its vars, but for those spared.
+func (r *reader) vet(at, text string, spared ...string) *jinja.Template {
 	t := r.template(at, text)
 	if t == nil {
 		return nil
 	}
 	for name, use := range t.Uses {
-		if !use.Optional && (name != "env" || !use.Inside) {
+		if !use.Optional && (name != "env" || !use.Inside) && !slices.Contains(spared, name) {
 			r.placeholders[name] = at
 		}
 	}
@@ -95,9 +95,14 @@ func (r *reader) vetNames() {
 			r.Add(r.placeholders[name], "no test has the var %q", name)
 		}
 	}
+	for _, member := range slices.Sorted(maps.Keys(r.found)) {
+		if !r.found[member] {
+			r.Add(r.path, "%s is a member that no test's var has", member)
+		}
+	}
 }
 
-// render fills in a template. As in Nunjucks, a var that this test lacks is empty.
+// render fills in a template. As in Nunjucks, a var or a member that this test lacks is empty.
 func (r *reader) render(at, text string, v vars) string {
 	if !anyTag().MatchString(text) {
 		r.total += len(text)
@@ -107,7 +112,7 @@ func (r *reader) render(at, text string, v vars) string {
 	if t == nil || r.guessing {
 		return text
 	}
-	text, err := t.Render(jinja.Data{Field: func(name string) jinja.Field { return jinja.Field{JSON: string(v[name])} }})
+	text, err := t.Render(jinja.Data{Found: r.found, Field: func(name string) jinja.Field { return jinja.Field{JSON: string(v[name])} }})
 	r.total += len(text)
 	if err != nil {
 		r.Add(at, "%v", err)
@@ -161,12 +166,18 @@ func (r *reader) resolve(at string, v vars, names []string) {
 
 var firstName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\{[{%]-?\s*([\pL_][\pL\pN_]*)`) })
 
-// usedBy reports whether promptfoo would take a var's text for a template.
+// usedBy reports whether promptfoo would take a var's text for a template. It does not if the first tag prints what is no var.
 func (v vars) usedBy(text, own string) bool {
-	for _, tag := range anyTag().FindAllString(text, -1) {
-		if m := firstName().FindStringSubmatch(tag); m != nil && (tag[1] == '%' || m[1] == "env" || m[1] != own && v[m[1]] != "") {
+	for i, tag := range anyTag().FindAllString(text, -1) {
+		switch m := firstName().FindStringSubmatch(tag); {
+		case m == nil:
+		case tag[1] == '%' || m[1] == "env" || m[1] != own && v[m[1]] != "":
 			return true
+		case i == 0 && m[1] != own && plainTag.MatchString(tag):
+			return false
 		}
 	}
 	return false
 }
+
+var plainTag = regexp.MustCompile(`^\{\{\s*\w+\s*\}\}$`)

@@ -23,6 +23,8 @@ type test struct {
 	vars, metadata  vars
 	assertions      []assertion
 	threshold       *float64
+	// written is the zero node for a row of a table.
+	written node
 	// Each is the zero node unless the test has that key or option.
 	provider, providers, prompts                               node
 	grader, transform, transformVars, factuality, rubricPrompt node
@@ -40,20 +42,21 @@ type test struct {
 
 // readTests lays each test, and each of a scenario's, over the default one.
 func (r *reader) readTests(top map[string]node) []test {
-	base := r.test(r.follow(top["defaultTest"]))
+	base, tests := r.prepared(r.test(r.follow(top["defaultTest"])), r.tests(top["tests"], 0))
 	base.grader = cmp.Or(r.keys(top["commandLineOptions"], "")["grader"], base.grader)
 	for _, a := range base.assertions {
 		r.suite.Shared += a.String()
 	}
-	tests := r.tests(top["tests"], 0)
 	for _, listed := range top["scenarios"].items() {
 		for _, n := range r.follow(listed).items() {
 			tests = append(tests, r.scenario(n)...)
 		}
 	}
-	if listed := cmp.Or(top["tests"], top["scenarios"]); listed.Node == nil {
-		tests = []test{{at: r.root.at()}}
-	} else if len(tests) == 0 {
+	switch listed := cmp.Or(top["tests"], top["scenarios"]); {
+	case len(tests) > 0:
+	case listed.Node == nil, r.guessed: // beforeAll may bring them
+		tests = []test{{at: r.root.at(), standIn: r.guessed}}
+	default:
 		r.Add(listed.at(), "there are no tests")
 	}
 	for i := range tests {
@@ -151,7 +154,7 @@ func (r *reader) test(n node) test {
 		"runSerially", "cache", "timeout", "timeoutMs", "maxConcurrency", "disableConversationVar",
 	})...)
 	t := test{
-		at: n.at(), description: cmp.Or(k["description"], k["name"], k["id"]).text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
+		at: n.at(), written: n, description: cmp.Or(k["description"], k["name"], k["id"]).text(), vars: r.vars(r.follow(k["vars"])), metadata: r.vars(k["metadata"]),
 		provider: k["provider"], providers: k["providers"], prompts: k["prompts"], output: r.value(k["providerOutput"]),
 		threshold: scalar[float64](r, k["threshold"], "a number"), grader: options["provider"],
 		transform: cmp.Or(options["transform"], options["postprocess"]), factuality: options["factuality"], rubricPrompt: options["rubricPrompt"],
@@ -305,6 +308,8 @@ func (r *reader) addCase(t test, v vars, names []string) {
 		switch text := gjson.Parse(string(v[name])).Str; {
 		case strings.HasPrefix(text, filePrefix) && strings.Contains(strings.TrimSpace(text), "\n"):
 			r.Add(t.at, "the var %s starts with %s, and has more lines than a path", name, filePrefix)
+		case script.Of(text) != nil:
+			v[name] = r.supplied(t, name, text, v)
 		case strings.HasPrefix(text, filePrefix):
 			for _, path := range r.paths(t.at, text) {
 				v[name] = r.varFile(t.at, path)
@@ -335,7 +340,7 @@ func (r *reader) addCase(t test, v vars, names []string) {
 	c.Add("vars", key)
 	t.vars = v
 	seen := &scene{test: t, key: key, prompts: r.addPrompts(&c, t), transformer: r.transformer(t.transform)}
-	if r.programs {
+	if r.programs || r.extensions != nil {
 		c.Add(testField, members{
 			"description": optionalText(t.description), "metadata": members(t.metadata).json(), "assert": describe(t.assertions), "providerOutput": t.output,
 		}.json())

@@ -1,0 +1,1 @@
+- {description: deep, vars: {q: a}, assert: [{type: equals, value: a}]}

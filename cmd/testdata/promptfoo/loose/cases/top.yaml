@@ -1,0 +1,1 @@
+- {description: top, vars: {q: a}, assert: [{type: equals, value: a}]}
