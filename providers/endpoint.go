@@ -169,7 +169,7 @@ func IsLoopback(address string) bool {
 		return false
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
-	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+	return strings.EqualFold(u.Hostname(), "localhost") || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 func unknownProvider(name string, cfg Config) error {

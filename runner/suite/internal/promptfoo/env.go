@@ -11,6 +11,7 @@ import (
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/runner/internal/jinja"
+	"github.com/exp/exp/runner/internal/mask"
 	"github.com/exp/exp/runner/score"
 )
 
@@ -121,6 +122,10 @@ func (r *reader) fillEnv(nodes ...node) {
 		}
 		if envNames(n.text()) != nil {
 			n.Value = r.fixed(n.at(), n.Value)
+			if mask.Keys(n.Value, mask.Environment) != n.Value {
+				r.Add(n.at(), "a variable here holds a key or a password, which would be recorded")
+				n.Value = ""
+			}
 		}
 		for i, c := range n.Content {
 			if n.Kind != yaml.MappingNode || i%2 == 1 && n.Content[i-1].Value != "provider" {
