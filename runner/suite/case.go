@@ -36,7 +36,7 @@ type writtenCase struct {
 	writtenChecks `yaml:",inline"`
 
 	line int
-	// inputNode is nil for a dataset's case.
+	// inputNode is nil for a dataset's case, and for a text.
 	inputNode *yaml.Node
 }
 
@@ -64,7 +64,9 @@ func (c *writtenCase) UnmarshalYAML(decode func(any) error) error {
 	if err := textfile.VetKeys(at.Node, taskKeys...); err != nil {
 		return err
 	}
-	c.inputNode = memberOf(at.Node, "input")
+	if input := memberOf(at.Node, "input"); input != nil && input.Kind != yaml.ScalarNode {
+		c.inputNode = input
+	}
 	type plain writtenCase
 	return decode((*plain)(c))
 }
@@ -82,6 +84,7 @@ func (c *writtenCase) resolve(path string, common []golden.Check, problems *gold
 		}
 		out.Add(name, score.Value(c.Vars[name]))
 	}
+	out.Checks = slices.Clone(out.Checks) // without spare room
 	return out
 }
 

@@ -21,7 +21,7 @@ import (
 	"github.com/exp/exp/runner/suite/internal/promptfoo"
 )
 
-// maxYAML bounds a file that is parsed whole, in many times its size.
+// maxYAML bounds a file that may have to be parsed whole, in many times its size.
 const maxYAML = 64 << 20
 
 // A file is a suite as it is written, or else a promptfoo config.
@@ -142,13 +142,14 @@ func readFile(path string) (*file, error) {
 	if len(data) > maxYAML {
 		return nil, fmt.Errorf("%s is larger than %d MiB; keep the cases in a JSONL file", path, maxYAML>>20)
 	}
-	f := &file{}
-	if err = textfile.YAML(path, data, f); err != nil {
-		if f.promptfoo = promptfoo.Reread(path, data); f.promptfoo == nil {
-			return nil, err
-		}
+	f, err := decodeInPieces(path, data, pieceSize(data), func(f *file) *[]*writtenCase { return &f.Cases.list })
+	if err == nil {
+		return f, nil
 	}
-	return f, nil
+	if config := promptfoo.Reread(path, data); config != nil {
+		return &file{promptfoo: config}, nil
+	}
+	return nil, err
 }
 
 // read finds a path from the suite's own.
@@ -159,19 +160,22 @@ func (l caseList) read(path string, names fieldNames, common []golden.Check, pro
 			return readRecords(path, names, common, problems)
 		}
 		data, err := os.ReadFile(path)
-		if err == nil {
-			err = textfile.YAML(path, data, &l.list)
-		}
 		if err != nil {
 			return nil, err
 		}
+		list, err := decodeInPieces(path, data, pieceSize(data), func(list *[]*writtenCase) *[]*writtenCase { return list })
+		if err != nil {
+			return nil, err
+		}
+		l.list = *list
 	}
 	if names != (fieldNames{}) {
 		return nil, fmt.Errorf("%s: fields is for cases that come from a dataset", path)
 	}
-	var cases []golden.Case
-	for _, c := range l.list {
-		if c != nil { // a dash with nothing after it
+	cases := make([]golden.Case, 0, len(l.list))
+	for i, c := range l.list {
+		l.list[i] = nil // a large suite is not held twice
+		if c != nil {   // a dash with nothing after it
 			cases = append(cases, c.resolve(path, common, problems))
 		}
 	}
