@@ -33,6 +33,9 @@ func readRecords(path string, names fieldNames, common []golden.Check, problems 
 	inCells := slices.Contains([]string{".csv", ".tsv", ".xlsx", ".xlsm"}, strings.ToLower(filepath.Ext(dataset.File(path))))
 	add := func(e dataset.Episode) error {
 		e, err := names.apply(e)
+		if err == nil {
+			err = chat.VetLength(e)
+		}
 		if err != nil {
 			return err
 		}

@@ -94,11 +94,14 @@ func FieldOf(data *dataset.Set) string {
 // TurnsOf reads a list of texts, or of objects with one under "user". It returns nil for any other JSON.
 func TurnsOf(raw string) (turns []string) {
 	items := pyliteral.Parse(raw)
-	for _, item := range items.Array() {
+	if !items.IsArray() {
+		return nil
+	}
+	for _, item := range items.ForEach {
 		if item.IsObject() {
 			item = item.Get("user")
 		}
-		if !items.IsArray() || item.Type != gjson.String && item.Type != gjson.Number {
+		if item.Type != gjson.String && item.Type != gjson.Number {
 			return nil
 		}
 		turns = append(turns, item.String())
@@ -115,25 +118,46 @@ var (
 // Each live turn sends all those before it again.
 const maxMessages, maxTurns = 10_000, 1000
 
-func vetLength(e dataset.Episode) error {
-	for name, raw := range gjson.ParseBytes(e.JSON()).AllRaw() {
-		name = strings.ToLower(strings.TrimSpace(name))
-		if len(raw) < 2*maxTurns || !slices.Contains(fields, name) {
+// VetLengths refuses too long a conversation, which anything else would be slow to read.
+func VetLengths(data *dataset.Set) error {
+	for i := range data.Len() {
+		if data.Size(i) < 2*maxTurns {
 			continue
 		}
-		list := pyliteral.Parse(raw)
+		e, err := data.At(i)
+		if err == nil {
+			err = VetLength(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VetLength is [VetLengths] for one episode.
+func VetLength(e dataset.Episode) error {
+	if e.Flat() {
+		return nil
+	}
+	for _, field := range e.Fields() {
+		name := strings.ToLower(strings.TrimSpace(field))
+		if !slices.Contains(fields, name) {
+			continue
+		}
+		list := pyliteral.Parse(string(e.Raw(field)))
 		if list.IsObject() {
 			list = list.Get(MessagesField)
 		}
-		if n := list.Get("#").Int(); n > maxMessages && isMessage(list.Get("0")) || n > maxTurns && name == TurnsField && TurnsOf(raw) != nil {
+		if n := list.Get("#").Int(); n > maxMessages && isMessage(list.Get("0")) || n > maxTurns && name == TurnsField && TurnsOf(list.Raw) != nil {
 			return fmt.Errorf("%s: the conversation has more than %d messages or %d live turns; split it", cmp.Or(e.Source, e.ID), maxMessages, maxTurns)
 		}
 	}
 	return nil
 }
 
-// VetChecks lists the SuiteKeys that episodes have. It refuses too long a conversation, and checks
-// inside turns: a suite has taken those out by now, and nothing else would apply them.
+// VetChecks lists the SuiteKeys that episodes have. It refuses checks inside turns:
+// a suite has taken those out by now, and nothing else would apply them.
 func VetChecks(data *dataset.Set) (keys []string, err error) {
 	for e := range data.All() { // whoever reads the episodes next meets any error
 		for _, name := range e.Fields() {
@@ -143,9 +167,6 @@ func VetChecks(data *dataset.Set) (keys []string, err error) {
 		}
 		if e.Flat() {
 			continue
-		}
-		if err := vetLength(e); err != nil {
-			return nil, err
 		}
 		for i, turn := range pyliteral.Parse(string(e.Raw(TurnsField))).Array() {
 			for _, key := range CheckKeys {

@@ -25,7 +25,7 @@ func TestAConversationHasALimitedLength(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := chat.VetChecks(data); (err != nil) != c.refused {
+		if err := chat.VetLengths(data); (err != nil) != c.refused {
 			t.Errorf("%d in %s: %v", c.n, c.field, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
+	"github.com/exp/exp/runner/internal/chat"
 )
 
 // sampleName is what reports call the example's dataset.
@@ -91,7 +92,7 @@ func (r *Reader) Narrow(all *dataset.Set) (*dataset.Set, error) {
 	if s.Episodes > 0 {
 		set = Slice(set, 0, s.Episodes)
 	}
-	return set, nil
+	return set, chat.VetLengths(set)
 }
 
 // Slice is set[from:to], or as much of it as there is.

@@ -42,7 +42,7 @@ func JSON(text string) (string, bool) {
 	var out []byte
 	afterValue := false
 	for text != "" {
-		m := token().FindStringSubmatch(text)
+		m := nextToken(text)
 		quoted, number, wrapper, other := m[1], m[2], m[3], m[4]
 		isValue := quoted != "" || number != "" || words[other] != ""
 		// numpy puts only space between items.
