@@ -85,6 +85,32 @@ func BenchmarkFeatures(b *testing.B) {
 	}
 }
 
+// BenchmarkOwnChecks tests 50,000 cases, each with a text and a pattern of its own. Give it -benchtime 1x.
+func BenchmarkOwnChecks(b *testing.B) {
+	const answer = "The answer is %[1]d and here is a sentence that explains it."
+	exp := buildExp(b)
+	for _, file := range []struct{ name, head, each string }{
+		{"d.jsonl", "", `{"input":"Question %[1]d?","response":"` + answer + `","must_include":["answer is %[1]d"],` +
+			`"must_not_include":["sorry"],"assert":[{"type":"regex","value":"is %[1]d\\b"}]}`},
+		{"d.csv", "input,response,must_include,must_not_include,assert\n",
+			"Question %[1]d?," + answer + `,answer is %[1]d,sorry,"{type: regex, value: 'is %[1]d\b'}"`},
+		{"d.yaml", "cases:\n", "- input: Question %[1]d?\n  vars: {response: " + answer + "}\n  must_include: [answer is %[1]d]\n" +
+			"  must_not_include: [sorry]\n  assert: [{type: regex, value: 'is %[1]d\\b'}]"},
+	} {
+		b.Run(file.name, func(b *testing.B) {
+			t := newTrack(b, exp, 0, providertest.Options{})
+			var cases strings.Builder
+			for i := range 50_000 {
+				fmt.Fprintf(&cases, file.each+"\n", i)
+			}
+			t.write(file.name, file.head+cases.String())
+			seconds, mib := t.run(exp, "test", file.name)
+			t.report("exp", seconds, mib)
+			b.ReportMetric(t.measured(1)+t.measured(2), "cpu-s")
+		})
+	}
+}
+
 // newTicketTrack writes tickets and 12 prompts that are a tenth of a level apart. The models write 2 KB a reply.
 func newTicketTrack(b *testing.B, exp string, size int) (track, []ticket, *atomic.Int64) {
 	rng, calls := rand.New(rand.NewPCG(8, 8)), new(atomic.Int64)

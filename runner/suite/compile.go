@@ -30,21 +30,17 @@ type checklist struct {
 	problems *golden.Problems
 	firstUse map[string]string // by dimension
 	// built lets the cases that ask for the same check share it.
-	built map[golden.Recipe]*part
-}
-
-// A part is one check of a case.
-type part struct {
-	score.Bound
-	weight float64
-	metric string
+	built map[golden.Recipe]part
+	// forms are by a recipe without its value.
+	forms map[golden.Recipe]*form
 }
 
 func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
 	l := &checklist{
 		cases: make(map[string]testCase, len(suite.Cases)), roles: map[string]bool{},
 		dimensions: []results.Dimension{{Name: results.Overall, Scale: results.PassFail}},
-		problems:   problems, firstUse: map[string]string{}, kinds: map[string]score.Scorer{}, built: map[golden.Recipe]*part{},
+		problems:   problems, firstUse: map[string]string{}, kinds: map[string]score.Scorer{},
+		built: map[golden.Recipe]part{}, forms: map[golden.Recipe]*form{},
 	}
 	common, commonOK := l.parts(suite.Checks)
 	l.definition, l.hasOwnScorer = definition(suite, common), false
@@ -59,7 +55,7 @@ func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
 			problems.Add(c.Source, "%v", err)
 		case len(tc.parts) == 0:
 			problems.Add(c.Source, "the case has no check, so it could never fail")
-		case !slices.ContainsFunc(tc.parts, (*part).decides):
+		case !slices.ContainsFunc(tc.parts, part.decides):
 			problems.Add(c.Source, "the case's checks only measure, so it could never fail; give one a threshold")
 		default:
 			l.vet(tc, e)
@@ -72,7 +68,7 @@ func compile(suite *golden.Suite, problems *golden.Problems) *checklist {
 	return l
 }
 
-func (p *part) decides() bool {
+func (p part) decides() bool {
 	_, ok := score.Deciding(p.Dimensions)
 	return ok
 }
@@ -95,14 +91,13 @@ func (l *checklist) vet(tc testCase, e dataset.Episode) {
 }
 
 // parts reports whether all of the checks could be built.
-func (l *checklist) parts(list []golden.Check) (parts []*part, ok bool) {
+func (l *checklist) parts(list []golden.Check) (parts []part, ok bool) {
 	for _, c := range list {
 		if c.Type == "" && c.Line == 0 { // its reader has said what is wrong
 			continue
 		}
 		c.Line = 0 // Source has it
-		recipe := c.Recipe()
-		if p := l.built[recipe]; p != nil {
+		if p, known := l.built[c.Recipe()]; known {
 			parts = append(parts, p)
 			continue
 		}
@@ -128,17 +123,10 @@ func (l *checklist) parts(list []golden.Check) (parts []*part, ok bool) {
 			l.timedAt = c.Source
 		}
 		l.noteKind(c, scorer)
-		if c.Turn > 0 {
-			if scorer.Priced || scorer.Timed {
-				l.problems.Add(c.Source, "%s is measured for a whole case, not for a turn", c.Type)
-			}
-			scorer = atTurn(c.Turn, scorer)
+		if c.Turn > 0 && (scorer.Priced || scorer.Timed) {
+			l.problems.Add(c.Source, "%s is measured for a whole case, not for a turn", c.Type)
 		}
-		parts = append(parts, &part{score.Bound{Scorer: scorer}, c.Weight, c.Metric})
-		const mostShared = 10_000
-		if len(l.built) < mostShared && !scorer.Priced && !scorer.Timed { // whose places matter
-			l.built[recipe] = parts[len(parts)-1]
-		}
+		parts = append(parts, l.keep(c, scorer))
 	}
 	return parts, len(parts) == len(list)
 }
@@ -172,9 +160,14 @@ func (l *checklist) scorer(graders map[string]providers.Model) score.Scorer {
 	}
 }
 
+// scorersOf describes an episode's checks. Only [checklist.score] applies them.
 func (l *checklist) scorersOf(e dataset.Episode) (scorers []score.Scorer) {
 	for _, p := range l.cases[e.ID].parts {
-		scorers = append(scorers, p.Scorer)
+		if len(p.Roles) > 0 { // a forecast reads its value, in the definition
+			scorers = append(scorers, p.bound().Scorer)
+		} else {
+			scorers = append(scorers, p.Scorer)
+		}
 	}
 	return scorers
 }

@@ -14,7 +14,7 @@ import (
 const version = "1"
 
 // definition covers what bears on every case.
-func definition(suite *golden.Suite, common []*part) string {
+func definition(suite *golden.Suite, common []part) string {
 	lines := []string{"suite", version, suite.Shared}
 	for _, p := range common {
 		lines = append(lines, p.Name, p.Definition)

@@ -16,13 +16,13 @@ import (
 )
 
 type testCase struct {
-	parts     []*part
+	parts     []part
 	threshold *float64
 }
 
 // A finding is what one check made of an output.
 type finding struct {
-	*part
+	part
 	results.Scoring
 	// decided is false for a check that erred, only measures or did not apply.
 	decided, passed bool
@@ -55,8 +55,8 @@ func (l *checklist) score(ctx context.Context, in score.Input) ([]results.Score,
 // exempt names the dimensions that none of a case's checks gives.
 func (l *checklist) exempt(e dataset.Episode) (names []string) {
 	for _, d := range l.dimensions {
-		gives := func(p *part) bool {
-			return p.metric == d.Name || p.metric == "" && slices.ContainsFunc(p.Dimensions, func(own results.Dimension) bool { return own.Name == d.Name })
+		gives := func(p part) bool {
+			return p.check.Metric == d.Name || p.check.Metric == "" && slices.ContainsFunc(p.Dimensions, func(own results.Dimension) bool { return own.Name == d.Name })
 		}
 		if d.Name != results.Overall && !slices.ContainsFunc(l.cases[e.ID].parts, gives) {
 			names = append(names, d.Name)
@@ -65,8 +65,8 @@ func (l *checklist) exempt(e dataset.Episode) (names []string) {
 	return names
 }
 
-func (p *part) find(ctx context.Context, in score.Input) finding {
-	f := finding{part: p, Scoring: p.Apply(ctx, in)}
+func (p part) find(ctx context.Context, in score.Input) finding {
+	f := finding{part: p, Scoring: p.bound().Apply(ctx, in)}
 	var err error
 	f.passed, f.why, err = score.Passes(p.Dimensions, f.Scoring)
 	f.decided = err == nil
@@ -81,10 +81,10 @@ func (tc testCase) overall(findings []finding) ([]results.Score, error) {
 		switch {
 		case f.Error != "":
 			errs = append(errs, f.Name+": "+f.Error)
-			best, weights = best+f.weight, weights+f.weight
+			best, weights = best+f.check.Weight, weights+f.check.Weight
 		case f.decided:
-			best, weights = best+f.weight*golden.Share(f.Dimensions, f.Scores, f.passed), weights+f.weight
-			if !f.passed && f.weight > 0 {
+			best, weights = best+f.check.Weight*golden.Share(f.Dimensions, f.Scores, f.passed), weights+f.check.Weight
+			if !f.passed && f.check.Weight > 0 {
 				failures = append(failures, f.line())
 			}
 		}
@@ -111,7 +111,7 @@ func (tc testCase) overall(findings []finding) ([]results.Score, error) {
 }
 
 func (f finding) line() string {
-	line := cmp.Or(f.metric, f.Name) + ": " + f.why.Reason
+	line := cmp.Or(f.check.Metric, f.Name) + ": " + f.why.Reason
 	if f.why.Quote != "" && !f.why.QuoteNotFound {
 		line += " “" + f.why.Quote + "”"
 	}
@@ -141,8 +141,8 @@ func dimensions(findings []finding) []results.Score {
 		}
 	}
 	for _, f := range findings {
-		if f.metric != "" {
-			add(results.Dimension{Name: f.metric, Scale: results.PassFail}, f, f.asMetric())
+		if f.check.Metric != "" {
+			add(results.Dimension{Name: f.check.Metric, Scale: results.PassFail}, f, f.asMetric())
 			continue
 		}
 		for _, d := range f.Dimensions {
@@ -163,7 +163,7 @@ func (f finding) asMetric() []results.Score {
 		return nil
 	}
 	s := f.why
-	s.Dimension, s.Value = f.metric, 0
+	s.Dimension, s.Value = f.check.Metric, 0
 	if f.passed {
 		s.Value = 1
 	}

@@ -70,7 +70,7 @@ func TestAnErrorNeverDecidesACase(t *testing.T) {
 		var seen, mended []finding
 		var erred bool
 		for range 1 + rng.IntN(4) {
-			p := &part{weight: float64(rng.IntN(3))}
+			p := part{form: &form{check: golden.Check{Weight: float64(rng.IntN(3))}}}
 			p.Dimensions = []results.Dimension{{Name: "c", Scale: results.PassFail}}
 			f := finding{part: p, decided: true, passed: rng.IntN(3) > 0}
 			mended = append(mended, f)

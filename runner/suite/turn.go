@@ -87,8 +87,11 @@ func (c *writtenCase) allExpectedTools() score.Value {
 	return score.Value("[" + strings.Join(items, ",") + "]")
 }
 
-// atTurn makes a scorer see the conversation as it stood after a turn, and name that turn.
+// atTurn makes a scorer see the conversation as it stood after a turn, and name that turn. Turn 0 is the whole case.
 func atTurn(n int, s score.Scorer) score.Scorer {
+	if n == 0 {
+		return s
+	}
 	inner := s.Score
 	s.Score = func(ctx context.Context, in score.Input) ([]results.Score, error) {
 		until := transcript.Turn(in.Transcript, n)

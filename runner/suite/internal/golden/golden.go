@@ -96,15 +96,22 @@ type Check struct {
 
 // A Recipe is the same for checks that would be built alike.
 type Recipe struct {
-	spec   score.Spec
-	weight float64
-	metric string
-	turn   int
-	scorer *score.Scorer
+	spec      score.Spec
+	threshold string
+	weight    float64
+	metric    string
+	turn      int
+	scorer    *score.Scorer
 }
 
 // Recipe leaves out where the check stands.
-func (c Check) Recipe() Recipe { return Recipe{c.Spec, c.Weight, c.Metric, c.Turn, c.Scorer} }
+func (c Check) Recipe() Recipe {
+	r := Recipe{c.Spec, "", c.Weight, c.Metric, c.Turn, c.Scorer}
+	if c.Threshold != nil { // each case has its own pointer
+		r.spec.Threshold, r.threshold = nil, fmt.Sprint(*c.Threshold)
+	}
+	return r
+}
 
 // Build returns the check's scorer.
 func (c Check) Build() (score.Scorer, error) {
