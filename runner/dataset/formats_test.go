@@ -171,12 +171,19 @@ func TestWorkbooksThatCostMoreThanTheirSize(t *testing.T) {
 	for _, c := range []struct{ part, before, added, want string }{
 		{"sharedStrings", "</sst>", strings.Repeat("<si/>", 2_000_001), "million XML elements"},
 		{"sheet1", "</row>", strings.Repeat("<c/>", 2_000_001), "million XML elements"},
+		{"sheet1", "</sheetData>", strings.Repeat("<row>"+strings.Repeat("<c/>", 1000)+"</row>", 2001), "no episodes"},
+		{"sharedStrings", "</t>", strings.Repeat("a", 65<<20), "a text larger than 64 MiB"},
+		{"sheet1", "</row>", "<c><is><t>" + strings.Repeat("a", 65<<20) + "</t></is></c>", "a text larger than 64 MiB"},
 		{"sheet1", "</row>", strings.Repeat("<a>", 101), "100 deep"},
 		{"sheet1", "</sheetData>", strings.Repeat(`<row><c r="XFD2"><v>1</v></c></row>`, 700), "million cells"},
 	} {
 		if got := repacked(t, c.part, c.before, c.added); !strings.Contains(got, c.want) {
 			t.Errorf("%.20s: %.200s", c.added, got)
 		}
+	}
+	copied := workbook(t, "input\n"+strings.Repeat("x", 30_000)+strings.Repeat("|y", 5000), nil)
+	if got := records(dataset.Open(copied)); !strings.Contains(got, "as wide as its widest") {
+		t.Errorf("%.200s", got)
 	}
 	merged := workbook(t, "a|b\n"+strings.Repeat("long ", 6000)+strings.Repeat("|x\n", 20_000), merging("A2:A20001"))
 	if got := records(dataset.Open(merged)); !strings.Contains(got, "512 MiB of text") {
@@ -185,13 +192,31 @@ func TestWorkbooksThatCostMoreThanTheirSize(t *testing.T) {
 }
 
 func TestAParquetRowIsRefusedBeforeItIsUnpacked(t *testing.T) {
-	type row struct{ Flags []bool }
-	var file bytes.Buffer
-	if err := parquet.Write(&file, []row{{make([]bool, 8<<20+1)}}); err != nil {
-		t.Fatal(err)
+	type row struct {
+		Text  string `parquet:",plain"`
+		Flags []bool
 	}
-	if got := records(dataset.Read("d", &file)); got != "d: a row is larger than 64 MiB" {
-		t.Errorf("%.200s", got)
+	text := strings.Repeat("a", 129<<20)
+	for _, c := range []struct {
+		large    row
+		perGroup int64
+		want     string
+	}{
+		{row{Flags: make([]bool, 8<<20+1)}, 100, "d: a row is larger than 64 MiB"},
+		{row{Text: text[:65<<20]}, 1, "d: a row is larger than 64 MiB"},
+		{row{Text: text}, 100, "d: its pages unpack to more than 128 MiB at once"},
+	} {
+		rows := make([]row, 10)
+		rows[5] = c.large
+		var file bytes.Buffer
+		err := parquet.Write(&file, rows, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(c.perGroup),
+			parquet.SkipPageBounds("Text"), parquet.SkipPageStatistics("Text"), parquet.DataPageStatistics(false))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := records(dataset.Read("d", &file)); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%.200s", got)
+		}
 	}
 }
 

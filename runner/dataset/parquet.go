@@ -50,13 +50,11 @@ func openParquet(name string, c content) (_ *parquetFile, err error) {
 			values += column.MetaData.NumValues
 		}
 	}
-	// As JSON, a value takes some bytes even if it is null.
-	size = max(size, 8*values)
-	if file.NumRows() > maxParquetRows || size > maxParquetBytes {
+	if file.NumRows() > maxParquetRows || max(size, valueSize*values) > maxParquetBytes {
 		return nil, errParquetSize
 	}
-	if size > maxRecord*max(file.NumRows(), 1) { // known before a row is unpacked
-		return nil, fmt.Errorf("a row is larger than %d MiB", maxRecord>>20)
+	if err := vetPages(file); err != nil {
+		return nil, err
 	}
 	return &parquetFile{name: name, schema: file.Schema(), rows: parquet.NewReader(file)}, nil
 }

@@ -2,11 +2,8 @@ package dataset
 
 import (
 	"archive/zip"
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,10 +62,8 @@ func openWorkbook(c content) (*excelize.File, error) {
 	if max(size, uint64(data.Size())) > maxUnpacked {
 		return nil, fmt.Errorf(`it unpacks to more than %d MiB; save the sheet as "CSV UTF-8"`, maxUnpacked>>20)
 	}
-	for _, part := range archive.File {
-		if err := vetPart(part); err != nil {
-			return nil, err
-		}
+	if err := vetParts(archive); err != nil {
+		return nil, err
 	}
 	book, err := excelize.OpenReader(data, excelize.Options{UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked})
 	if err != nil {
@@ -78,50 +73,6 @@ func openWorkbook(c content) (*excelize.File, error) {
 		return nil, errors.New(`it is a zip file, but no .xlsx workbook; unpack it, or save it as .xlsx or "CSV UTF-8"`)
 	}
 	return book, nil
-}
-
-// The library takes hundreds of bytes for each open element, each cell of a row, and each element outside the sheets.
-const maxNesting, maxElements = 100, 2_000_000
-
-// vetPart counts a part's tags, in a fraction of the time that parsing them takes.
-func vetPart(part *zip.File) error {
-	name := strings.ToLower(part.Name)
-	if ext := path.Ext(name); ext != ".xml" && ext != ".rels" {
-		return nil
-	}
-	r, err := part.Open()
-	if err != nil {
-		return fmt.Errorf("the workbook is damaged: %w", err)
-	}
-	defer r.Close()
-	isSheet := strings.Contains(name, "worksheets/")
-	var depth, elements int
-	for pieces := bufio.NewReaderSize(r, 1<<16); ; {
-		piece, err := pieces.ReadSlice('<')
-		tag, _, _ := bytes.Cut(piece, []byte(">"))
-		switch {
-		case len(tag) == 0 || tag[0] == '?' || tag[0] == '!':
-		case tag[0] == '/':
-			depth = max(depth-1, 0)
-		case tag[len(tag)-1] != '/':
-			depth++
-			fallthrough
-		default:
-			elements++
-		}
-		if isSheet && depth <= 2 { // between rows
-			elements = 0
-		}
-		if depth > maxNesting || elements > maxElements {
-			return fmt.Errorf(`%s has more than %d million XML elements, or nests them over %d deep; save the sheet as "CSV UTF-8"`, brief(part.Name), maxElements/1_000_000, maxNesting)
-		}
-		for errors.Is(err, bufio.ErrBufferFull) { // a long text
-			_, err = pieces.ReadSlice('<')
-		}
-		if err != nil {
-			return nil //nolint:nilerr // the end, or damage that the library will name
-		}
-	}
 }
 
 func chooseSheet(book *excelize.File, wanted string, required []string) (string, error) {
