@@ -26,7 +26,7 @@ func (f *finder) find(part string) []results.Span {
 		return f.occurrences(byCase, byCase.apply(part).text)
 	}
 	spans := f.occurrences(byTyping, typed)
-	if !strings.ContainsFunc(part, mayPassForLatin) && !strings.ContainsFunc(f.text, mayPassForLatin) {
+	if !strings.ContainsFunc(part, mayPassForLatin) && (isASCII(f.text) || !strings.ContainsFunc(f.text, mayPassForLatin)) {
 		return spans
 	}
 	isForeign := !strings.ContainsFunc(typed, func(r rune) bool { return r >= 'a' && r <= 'z' })

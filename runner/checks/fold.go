@@ -170,7 +170,7 @@ func (t *folded) origin(at int) results.Span {
 }
 
 func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+	return utf8.ValidString(text) && utf8.RuneCountInString(text) == len(text) // both are quick on ASCII
 }
 
 func firstRune(text string) rune {
