@@ -49,13 +49,8 @@ func vetPages(file *parquet.File) error {
 		case open.unpacked > max(maxPages, maxPacking*open.packed):
 			return errPages
 		}
-		for _, chunk := range file.RowGroups()[i].ColumnChunks() {
-			if chunk.NumValues() <= group.NumRows {
-				continue
-			}
-			if err := vetLists(chunk); err != nil {
-				return err
-			}
+		if err := vetLists(file.RowGroups()[i]); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -91,17 +86,34 @@ func pagesOf(file *parquet.File, column format.ColumnMetaData, rows int64) (held
 	return page{held.packed + largest.packed, held.unpacked + largest.unpacked}, total, nil
 }
 
-// vetLists looks for a list that is too long for a row. One may run over many pages, and only their levels tell where it ends.
-func vetLists(chunk parquet.ColumnChunk) error {
+// vetLists refuses lists that are too long for a row, as if each column's longest were in one.
+func vetLists(group parquet.RowGroup) error {
+	var size int64
+	for _, chunk := range group.ColumnChunks() {
+		if chunk.NumValues() <= group.NumRows() {
+			continue
+		}
+		longest, err := longestList(chunk)
+		if err != nil {
+			return fmt.Errorf("the Parquet file is damaged: %w", err)
+		}
+		if size += longest; size > maxRecord {
+			return errParquetRow
+		}
+	}
+	return nil
+}
+
+// longestList is in bytes. A list may run over many pages, and only their levels tell where it ends.
+func longestList(chunk parquet.ColumnChunk) (longest int64, err error) {
 	pages := chunk.Pages()
 	defer pages.Close()
-	var size int64
-	for {
+	for size := int64(0); longest <= maxRecord; {
 		p, err := pages.ReadPage()
 		if errors.Is(err, io.EOF) {
-			return nil
+			break
 		} else if err != nil {
-			return fmt.Errorf("the Parquet file is damaged: %w", err)
+			return 0, err
 		}
 		levels := p.RepetitionLevels()
 		if bytes.IndexByte(levels, 0) < 0 {
@@ -111,10 +123,10 @@ func vetLists(chunk parquet.ColumnChunk) error {
 			if level == 0 {
 				size = 0
 			}
-			if size += valueSize; size > maxRecord {
-				return errParquetRow
-			}
+			size += valueSize
+			longest = max(longest, size)
 		}
 		parquet.Release(p)
 	}
+	return longest, nil
 }
