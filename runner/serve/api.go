@@ -21,6 +21,9 @@ import (
 const mostParts = spans.MostParts
 
 func vetShape(body []byte) error {
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= mask.MaxDepth {
+		return nil
+	}
 	if depth, parts := mask.Shape(string(body)); depth > mask.MaxDepth || parts > mostParts {
 		return errTooComplex()
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -30,8 +31,13 @@ func mediaType(r *http.Request) string {
 func export[D any, P interface {
 	*D
 	proto.Message
-}](intake *spans.Intake, read func(P, bool) *spans.Batch, rejectedKey string) func(http.ResponseWriter, *http.Request, []byte) error {
+}](intake *spans.Intake, decoding *semaphore.Weighted, read func(P, bool) *spans.Batch, rejectedKey string) func(http.ResponseWriter, *http.Request, []byte) error {
 	return func(w http.ResponseWriter, r *http.Request, body []byte) error {
+		size := int64(len(body))
+		if err := enter(r.Context(), decoding, size); err != nil {
+			return err
+		}
+		defer decoding.Release(size)
 		data, media := P(new(D)), mediaType(r)
 		if err := decodeExport(media, body, data); err != nil {
 			return err

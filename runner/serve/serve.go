@@ -3,17 +3,17 @@
 package serve
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+	json "github.com/go-json-experiment/json/v1" // the standard library's output, sooner
 	"golang.org/x/sync/semaphore"
 
 	"github.com/exp/exp/runner/online"
@@ -66,12 +66,14 @@ func badRequest(format string, args ...any) error {
 // Handler serves the service's API.
 func Handler(service *online.Service, intake *spans.Intake, access Access) http.Handler {
 	s := &server{service: service, intake: intake, access: access, inFlight: semaphore.NewWeighted(mostInFlight), metrics: metrics.NewSet()}
+	// An export takes several times its size while it is decoded.
+	decoding := semaphore.NewWeighted(mostExport)
 	s.routes = map[string]route{
 		"/v1/check":    {http.MethodPost, mostBody, endpoint(s.check)},
 		"/v1/submit":   {http.MethodPost, mostBody, endpoint(s.submit)},
 		"/v1/feedback": {http.MethodPost, mostBody, endpoint(s.feedback)},
-		spansPath:      {http.MethodPost, mostExport, export(intake, spans.ReadSpans, "rejectedSpans")},
-		logsPath:       {http.MethodPost, mostExport, export(intake, spans.ReadLogs, "rejectedLogRecords")},
+		spansPath:      {http.MethodPost, mostExport, export(intake, decoding, spans.ReadSpans, "rejectedSpans")},
+		logsPath:       {http.MethodPost, mostExport, export(intake, decoding, spans.ReadLogs, "rejectedLogRecords")},
 		healthPath:     {http.MethodGet, 0, s.health},
 		"/metrics":     {http.MethodGet, 0, s.writeMetrics},
 	}
@@ -109,7 +111,7 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength < 0 || r.Header.Get("Content-Encoding") != "" {
 		weight = route.limit
 	}
-	if err := s.enter(ctx, weight); err != nil {
+	if err := enter(ctx, s.inFlight, weight); err != nil {
 		return err
 	}
 	defer func() { s.inFlight.Release(weight) }()
@@ -123,10 +125,13 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request) error {
 	return route.serve(w, r.WithContext(ctx), body)
 }
 
-func (s *server) enter(ctx context.Context, weight int64) error {
+func enter(ctx context.Context, room *semaphore.Weighted, weight int64) error {
+	if room.TryAcquire(weight) { // with no timer
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, queueTime)
 	defer cancel()
-	if s.inFlight.Acquire(ctx, weight) != nil {
+	if room.Acquire(ctx, weight) != nil {
 		return refusal{http.StatusServiceUnavailable, "too many requests are in flight"}
 	}
 	return nil
@@ -136,7 +141,7 @@ func tooLarge(limit int64) error {
 	return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d MiB", limit>>20)}
 }
 
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) (data []byte, err error) {
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	body := http.MaxBytesReader(w, r.Body, limit)
 	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
 	case "", "identity":
@@ -149,13 +154,14 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) (data []byte,
 	default:
 		return nil, refusal{http.StatusUnsupportedMediaType, "the only Content-Encoding is gzip"}
 	}
-	data, err = io.ReadAll(body)
+	data := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := data.ReadFrom(body)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge(limit)
 	} else if err != nil {
 		return nil, badRequest("the body could not be read: %v", err)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // refuse tells an error, and returns its status. What is not the caller's fault is worth a retry.

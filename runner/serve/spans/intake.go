@@ -97,6 +97,7 @@ func (in *Intake) Add(b *Batch) error {
 	in.keepAncestors(b)
 	weight := 0
 	for _, p := range b.parts {
+		p.detach()
 		weight += p.weight()
 	}
 	if weight > mostWaiting {
@@ -214,7 +215,7 @@ func (in *Intake) entries(yield func(entry) bool) {
 		parts = append(parts, g.parts...)
 	}
 	more := yield(entry{Done: in.done.older}) && yield(entry{Done: in.done.recent})
-	for chunk := range slices.Chunk(parts, 512) {
+	for chunk := range slices.Chunk(parts, 64) {
 		more = more && yield(entry{Parts: chunk})
 	}
 }

@@ -274,7 +274,7 @@ func TestAFullRoomStoresEarlyAndThenRefuses(t *testing.T) {
 	simulate(t, func(b *bench) {
 		long := func(trace int) *Batch {
 			batch := span(trace, 1, 9, call(in, "Rain?", out, "Yes.")...)
-			batch.parts[0].Tags = map[string]string{"padding": strings.Repeat("x", mostWaiting/8-1000)}
+			batch.parts[0].Tags = map[string]string{"padding": strings.Repeat("x", mostWaiting/8-4000)}
 			return batch
 		}
 		b.fail(errors.New("the disk is full"))

@@ -59,12 +59,25 @@ type part struct {
 	heard bool
 }
 
-// weight is roughly the memory that a part holds.
+// detach copies a part's texts out of the attributes that they were read from, which may hold far more, such as images.
+func (p *part) detach() {
+	for _, messages := range [][]message{p.Input, p.Output} {
+		for i := range messages {
+			m := &messages[i]
+			m.Role, m.Content, m.Answers = strings.Clone(m.Role), strings.Clone(m.Content), strings.Clone(m.Answers)
+			for j, c := range m.Calls {
+				m.Calls[j].ID, m.Calls[j].Name, m.Calls[j].Arguments = strings.Clone(c.ID), strings.Clone(c.Name), strings.Clone(c.Arguments)
+			}
+		}
+	}
+}
+
+// weight is roughly the memory that a part holds, with its copy in a [request].
 func (p *part) weight() int {
-	n := 600 + len(p.Failure) + len(p.Library) + len(p.Service)
+	n := 1400 + len(p.Failure) + len(p.Library) + len(p.Service)
 	for _, messages := range [][]message{p.Input, p.Output} {
 		for _, m := range messages {
-			n += 100 + len(m.Role) + len(m.Content) + len(m.Answers)
+			n += 200 + len(m.Role) + len(m.Content) + len(m.Answers)
 			for _, c := range m.Calls {
 				n += 50 + len(c.ID) + len(c.Name) + len(c.Arguments)
 			}

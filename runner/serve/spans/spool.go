@@ -1,6 +1,7 @@
 package spans
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
@@ -16,6 +17,7 @@ import (
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
 	"github.com/exp/exp/runner/internal/mask"
@@ -72,8 +74,19 @@ func (s *spool) seal(e entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := encode(e)
-	return c.Seal(binary.BigEndian.AppendUint32(nil, uint32(len(text)+c.Overhead())), nil, text, nil), nil
+	size := 256
+	for _, p := range e.Parts {
+		size += p.weight()
+	}
+	// One buffer holds the length, and the text both before and after it is encrypted.
+	buffer := bytes.NewBuffer(make([]byte, 4, size))
+	if err := jsonv2.MarshalWrite(buffer, e, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return nil, err
+	}
+	buffer.Grow(c.Overhead())
+	sealed := c.Seal(buffer.Bytes()[:4], nil, buffer.Bytes()[4:], nil)
+	binary.BigEndian.PutUint32(sealed, uint32(len(sealed)-4))
+	return sealed, nil
 }
 
 // write leaves the end of the file where it was if it fails.

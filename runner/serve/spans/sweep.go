@@ -68,7 +68,9 @@ func (in *Intake) sweep(ctx context.Context, closing bool) {
 	}
 	workers, going := errgroup.WithContext(ctx)
 	workers.SetLimit(storesAtOnce)
-	for _, r := range in.due(closing) {
+	due := in.due(closing)
+	for i, r := range due {
+		due[i] = release{} // its room is given away once it is stored
 		if going.Err() == nil {
 			workers.Go(func() error { return in.store(ctx, r) })
 		}

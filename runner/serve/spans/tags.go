@@ -37,7 +37,7 @@ func readTags(a attributes) (tags map[string]string, conversation string) {
 		}
 	}
 	for _, label := range parse(a.text("tag.tags")).Array() {
-		set(label.String(), "true")
+		set(strings.Clone(label.String()), "true")
 	}
 	for key := range a {
 		if slices.Contains(tagNames, key) {
