@@ -95,11 +95,18 @@ func (j *job) forecastRun() forecast.Run {
 			arm.Stored = a.link.stages[0].Field
 		}
 		for _, s := range a.steps {
-			arm.Steps = append(arm.Steps, forecast.Step{Name: s.Name, Role: s.role(), Echoes: s.echoes, Vars: s.Vars, Each: s.each, Template: s.template})
+			arm.Steps = append(arm.Steps, forecast.Step{
+				Name: s.Name, Role: s.role(), Echoes: s.echoes, Beside: s.beside(), Vars: s.Vars, Each: s.each, Template: s.template,
+			})
 		}
 		run.Arms = append(run.Arms, arm)
 	}
 	return run
+}
+
+// beside estimates the tokens that a step sends beside its messages.
+func (s step) beside() int {
+	return providers.EstimateTokens(s.Schema + string(s.Tools) + string(s.Body["response_format"]) + string(s.Body["instructions"]))
 }
 
 // forecast estimates a trial of each arm from some first episodes.

@@ -87,6 +87,8 @@ type Step struct {
 	Template *prompt.Template
 	// Echoes is the tokens of a template that the step is shown, beside a few outputs, and writes anew.
 	Echoes int
+	// Beside is the tokens that each call is sent beside its messages, such as its tools.
+	Beside int
 }
 
 // Needs estimates a trial of each arm, by its name, from some first episodes and from what a like run took.
@@ -178,7 +180,7 @@ func (a Arm) guessCalls(c callCounts, e dataset.Episode, tokens func(field strin
 		turns, said = len(conversation.Turns), providers.EstimateTokens(strings.Join(conversation.Turns, "\n"))
 	}
 	for _, s := range a.Steps {
-		in := providers.EstimateTokens(s.Template.Text) + output*len(s.Vars)
+		in := s.Beside + providers.EstimateTokens(s.Template.Text) + output*len(s.Vars)
 		for _, field := range list.Without(s.Template.Names(), s.Vars...) {
 			in += tokens(field)
 		}
