@@ -34,6 +34,15 @@ type namedFile struct {
 	source bool
 }
 
+// FilesOf hashes the files that a command line names. A line that cannot be read names none.
+func FilesOf(line, dir string) map[string]string {
+	env, args, err := split(line)
+	if err != nil {
+		return nil
+	}
+	return findFiles(dir, env, args).program().Files
+}
+
 func findFiles(dir string, env, args []string) *namedFiles {
 	names := slices.Concat(env, args[1:])
 	if filepath.Base(args[0]) != args[0] {

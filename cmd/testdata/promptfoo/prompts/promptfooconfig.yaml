@@ -8,6 +8,8 @@ prompts:
   - file://make.py
   - {raw: "Say {{word}}", config: {top_p: 0.5}}
   - file://loop.yaml
+  - exec:say.sh politely
+  - file://say.sh
 providers:
   - openai:gpt-4.1-mini: {config: {showThinking: true, temperature: 0, max_tokens: 300}}
 assertionTemplates:

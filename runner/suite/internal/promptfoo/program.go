@@ -98,7 +98,7 @@ func (r *reader) readScript(p *provider, id, settings node) {
 // readCommand passes the prompt as an argument of its own, and no shell sees it.
 func (r *reader) readCommand(p *provider, id, settings node) {
 	options, _ := r.options(p, settings)
-	run, err := program.Executable(r.fixed(id.at(), strings.TrimPrefix(p.id, "exec:")), program.Options{Dir: r.dir(), Timeout: r.timeout})
+	run, err := program.Executable(r.fixed(id.at(), strings.TrimPrefix(p.id, execPrefix)), program.Options{Dir: r.dir(), Timeout: r.timeout})
 	if err = r.onThisMachine(err); err != nil {
 		r.Add(id.at(), "%v", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -92,12 +93,15 @@ func (r *reader) readPrompt(n node, p prompt) {
 		r.prompts = append(r.prompts, p)
 	}
 	switch {
-	case regexp.MustCompile(`^(exec:|(langfuse|portkey|helicone)://)`).MatchString(text):
+	case regexp.MustCompile(`^(langfuse|portkey|helicone)://`).MatchString(text):
 		r.Add(n.at(), "the prompt %.60q is not supported", text)
+	case strings.HasPrefix(text, execPrefix), executableFile.MatchString(text):
+		p.at = n.at()
+		r.prompts = append(r.prompts, r.promptCommand(p))
 	case script.Of(scriptRef(text)) != nil && (strings.HasPrefix(text, filePrefix) || !strings.ContainsAny(text, " \n{")):
 		p.text, p.at = scriptRef(text), n.at()
 		r.prompts = append(r.prompts, r.promptFunction(p))
-	case strings.HasPrefix(text, filePrefix) || regexp.MustCompile(`^[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|sh|rb)(:\w+)?$`).MatchString(text):
+	case strings.HasPrefix(text, filePrefix) || regexp.MustCompile(`^[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s)(:\w+)?$`).MatchString(text):
 		for _, path := range r.paths(n.at(), text, ".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml") {
 			for _, text := range r.promptFile(n.at(), path) {
 				add(path, text)
@@ -133,26 +137,49 @@ func (r *reader) promptFunction(p prompt) prompt {
 		return p
 	}
 	// With no function named, the script is run, and prints the prompt.
-	run, err := program.Executable(fmt.Sprintf("%q %q", filepath.ToSlash(f.Interpreter()), filepath.ToSlash(f.Path)), program.Options{Dir: r.dir(), Timeout: r.timeout})
-	if err = r.onThisMachine(err); err != nil {
-		r.Add(p.at, "%v", err)
-	}
-	p.function = func(ctx context.Context, about score.Value) (string, error) {
-		text, _, err := run(ctx, nil, string(about))
-		return text, err
-	}
+	p.function = r.printed(p.at, fmt.Sprintf("%q %q", filepath.ToSlash(f.Interpreter()), filepath.ToSlash(f.Path)))
 	return p
 }
 
+var executableFile = regexp.MustCompile(`^[^\s{]+\.(sh|bash|exe|bat|cmd|ps1|rb|pl)$`)
+
+// promptCommand looks for the program beside the config first.
+func (r *reader) promptCommand(p prompt) prompt {
+	line := strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(p.text, execPrefix), filePrefix))
+	name, _, _ := strings.Cut(line, " ")
+	if info, err := os.Stat(filepath.Join(r.dir(), name)); err == nil && !info.IsDir() {
+		line = "./" + line
+	}
+	p.definition = fmt.Sprintln(p.text, program.FilesOf(line, r.dir()))
+	p.function = r.printed(p.at, line)
+	return p
+}
+
+// printed runs a command with one more argument, and takes what it prints for the prompt.
+func (r *reader) printed(at, line string) func(context.Context, score.Value) (string, error) {
+	run, err := program.Executable(line, program.Options{Dir: r.dir(), Timeout: r.timeout})
+	if err = r.onThisMachine(err); err != nil {
+		r.Add(at, "%v", err)
+	}
+	return func(ctx context.Context, about score.Value) (string, error) {
+		text, _, err := run(ctx, nil, string(about))
+		return text, err
+	}
+}
+
 func (r *reader) promptFile(at, path string) (prompts []string) {
-	switch text := r.read(at, path); extension(path) {
+	text := r.read(at, path)
+	if _, isRead := r.files[path]; !isRead {
+		return nil
+	}
+	switch extension(path) {
 	case ".txt":
 		for _, part := range regexp.MustCompile(`(?m)^[ \t]*---[ \t]*$`).Split(text, -1) {
 			if part = strings.TrimSpace(part); part != "" {
 				prompts = append(prompts, part)
 			}
 		}
-		if _, isRead := r.files[path]; isRead && prompts == nil {
+		if prompts == nil {
 			r.Add(at, "%s holds no prompt", path)
 		}
 		return prompts

@@ -31,6 +31,7 @@ var Marks = []string{"prompts", "providers", "tests", "defaultTest"}
 
 const (
 	filePrefix = "file://"
+	execPrefix = "exec:"
 	// Limits on a file or a rendered text, on all of them together, and on the cases that lists of vars expand to.
 	maxText    = 16 << 20
 	maxTotal   = 1 << 30
@@ -309,9 +310,6 @@ func (r *reader) read(at, path string) string {
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxText) {
 		err = fmt.Errorf("%s is not a file of at most %d MiB", path, maxText>>20)
 	}
-	if errors.Is(err, os.ErrNotExist) {
-		err = fmt.Errorf("the file %s was not found; paths start from the config's folder", path)
-	}
 	var data []byte
 	if err == nil {
 		data, err = os.ReadFile(path)
@@ -320,9 +318,16 @@ func (r *reader) read(at, path string) string {
 		r.files[path], err = textfile.Decode(path, data)
 	}
 	if err != nil {
-		r.Add(at, "%v", err)
+		r.cannotRead(at, path, err)
 	}
 	return r.files[path]
+}
+
+func (r *reader) cannotRead(at, path string, err error) {
+	if errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("the file %s was not found; paths start from the config's folder", path)
+	}
+	r.Add(at, "%v", err)
 }
 
 func (r *reader) parse(at, path, text string) node {

@@ -166,6 +166,9 @@ func (r *reader) columnsOf(t test, with providerWith) (columns []column) {
 
 // vetFilters refuses a name that fits nothing, since its test would be left out unseen.
 func (r *reader) vetFilters(tests []test, columns []column) {
+	if len(r.prompts) == 0 { // they were refused, so there is no column to look in
+		return
+	}
 	for _, t := range tests {
 		for _, n := range t.prompts.items() {
 			if !n.is(yaml.ScalarNode) {

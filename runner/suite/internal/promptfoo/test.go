@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -117,6 +118,11 @@ func (r *reader) tests(listed node, depth int) (tests []test) {
 }
 
 func (r *reader) testFile(at, path string, depth int) (tests []test) {
+	if _, err := os.Stat(path); err != nil {
+		r.cannotRead(at, path, err)
+		r.guessed = true // its vars are not reported as missing too
+		return nil
+	}
 	switch extension(path) {
 	case ".csv":
 		return r.table(at, path)
