@@ -248,13 +248,14 @@ func (r *reader) filled(a assertion, t test) golden.Check {
 
 func (r *reader) valueFile(a assertion, ref string, fill func(string) string) score.Value {
 	at := a.Source
-	paths := r.paths(at, ref, ".txt", ".json", ".yaml", ".yml")
+	paths := r.paths(at, ref, ".txt", ".md", ".json", ".yaml", ".yml")
+	isText := len(paths) == 1 && !slices.Contains(dataFiles, extension(paths[0]))
 	switch {
 	case len(paths) > 1:
 		r.Add(at, "a pattern that matches several files is not supported here")
-	case len(paths) == 1 && extension(paths[0]) == ".txt" && a.elsewhere:
+	case isText && a.elsewhere:
 		return score.Text(fill(r.read(at, paths[0])))
-	case len(paths) == 1 && extension(paths[0]) == ".txt":
+	case isText:
 		return score.Text(strings.TrimSpace(r.read(at, paths[0])))
 	case len(paths) == 1:
 		return cmp.Or(r.value(r.parse(at, paths[0], r.read(at, paths[0]))), "null")

@@ -149,9 +149,27 @@ func (r *reader) vetSecrets(n node, noKey *regexp.Regexp) {
 		named := n.Kind == yaml.MappingNode && i%2 == 1 && secretSetting.MatchString(n.Content[i-1].Value)
 		named = named && (noKey == nil || !noKey.MatchString(strings.TrimPrefix(value.text(), "Bearer ")))
 		if named && value.text() != "" && value.ShortTag() == "!!str" && !anyTag().MatchString(value.text()) && !blankKey.MatchString(value.text()) {
-			r.Add(value.at(), "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", n.Content[i-1].Value)
+			r.refuseKey(value.at(), n.Content[i-1].Value, value.text())
 		}
 		r.vetSecrets(node{c, n.file}, noKey)
+	}
+}
+
+var shellVariable = regexp.MustCompile(`\$\{([A-Z_][A-Z0-9_]*)`)
+
+// refuseShellVariable reports whether it found one. promptfoo would send it as it is written.
+func (r *reader) refuseShellVariable(at, text string) bool {
+	m := shellVariable.FindStringSubmatch(text)
+	if m != nil {
+		r.Add(at, "${%s} is not filled in, by promptfoo either; write {{env.%[1]s}}", m[1])
+	}
+	return m != nil
+}
+
+// refuseKey refuses a text that stands where a key goes.
+func (r *reader) refuseKey(at, what, text string) {
+	if !r.refuseShellVariable(at, text) {
+		r.Add(at, "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", what)
 	}
 }
 

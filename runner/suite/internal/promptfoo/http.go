@@ -111,12 +111,12 @@ func (r *reader) readURL(e *endpoint, at, written string, params node) (origin s
 	u, err := url.Parse(anyTag().ReplaceAllString(path, "%7B"))
 	if err == nil && u.User == nil && u.Host != "" && !strings.Contains(path, "{%") && (u.Scheme == "http" || u.Scheme == "https") {
 		origin = originOf(u.String())
-	} else if !lacks {
+	} else if !lacks && !r.refuseShellVariable(at, path) {
 		r.Add(at, "the url must look like http://HOST/PATH, with no password, no var in its host, and no {%% tag before its query")
 	}
 	for pair := range strings.SplitSeq(query, "&") {
 		if name, value, _ := strings.Cut(pair, "="); secretName.MatchString(name) && envNames(value) == nil {
-			r.Add(at, "the URL's parameter %s holds a key, which does not belong in a file; write {{env.NAME}} in its place", name)
+			r.refuseKey(at, "the URL's parameter "+name, value)
 		}
 	}
 	escape := func(value string, _ bool) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
@@ -178,7 +178,7 @@ func (r *reader) readHeaders(e *endpoint, at string, n node, body score.Value) (
 	for name, value := range r.keys(n, "") {
 		written[http.CanonicalHeaderKey(name)] = value.text()
 		if secretName.MatchString(name) && !secretSetting.MatchString(name) && !anyTag().MatchString(value.text()) && !blankKey.MatchString(value.text()) {
-			r.Add(n.atKey(name), "%s holds a key, which does not belong in a file; write {{env.NAME}} in its place", name)
+			r.refuseKey(n.atKey(name), name, value.text())
 		}
 	}
 	for name, text := range written {

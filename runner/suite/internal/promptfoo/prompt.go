@@ -53,6 +53,8 @@ func template(prompt int) string {
 	return fmt.Sprintf(`{{define "system"}}{{if .%s}}{{.%[1]s}}{{end}}{{end}}{{.%s}}`, field("system", prompt), field("prompt", prompt))
 }
 
+const defaultPrompt = `{{ prompt | default("") }}`
+
 // readPrompts takes a list, or labels by file.
 func (r *reader) readPrompts(listed node) {
 	byFile := listed.is(yaml.MappingNode) && r.keys(listed, "")["raw"].Node == nil && r.keys(listed, "")["id"].Node == nil
@@ -73,7 +75,7 @@ func (r *reader) readPrompts(listed node) {
 		}
 	}
 	if len(listed.items()) == 0 {
-		r.prompts = []prompt{{text: `{{ prompt | default("") }}`, at: r.path}}
+		r.prompts = []prompt{{text: defaultPrompt, at: r.path}}
 	}
 }
 
@@ -212,7 +214,7 @@ func (r *reader) addPrompts(c *golden.Case, t test) (rendered []string) {
 			r.Add(c.Source, "a prefix or suffix is not supported with a prompt that a function makes")
 		}
 		if strings.TrimSpace(text) == "" && !r.isFilledBy(p, t) && slices.ContainsFunc(r.columns, func(c column) bool { return asks(c) && c.program == nil }) {
-			r.Add(c.Source, "the prompt at %s is empty, since this test has none of its vars", p.at)
+			r.refuseEmpty(c.Source, p)
 		}
 		rendered = append(rendered, text)
 		if r.echoes {
@@ -223,6 +225,14 @@ func (r *reader) addPrompts(c *golden.Case, t test) (rendered []string) {
 		}
 	}
 	return rendered
+}
+
+func (r *reader) refuseEmpty(at string, p prompt) {
+	if p.text == defaultPrompt {
+		r.Add(at, `there is nothing to send: the config has no prompts, and no var is named "prompt"`)
+	} else {
+		r.Add(at, "the prompt at %s is empty, since this test has none of its vars", p.at)
+	}
 }
 
 // isFilledBy tells a test of an empty input from one that lacks its var.
