@@ -120,10 +120,11 @@ func (a *Archive) journalHasSize(size int64) bool {
 }
 
 // journalIsOlder reports that there is a summary, and that nothing has written to the journal since.
+// Equal times do not show that, as a file's clock is coarse.
 func (a *Archive) journalIsOlder() bool {
 	journal, errJournal := os.Stat(a.Path(JournalFile))
 	summary, errSummary := os.Stat(a.Path(SummaryFile))
-	return errJournal == nil && errSummary == nil && !journal.ModTime().After(summary.ModTime())
+	return errJournal == nil && errSummary == nil && journal.ModTime().Before(summary.ModTime())
 }
 
 // locate adds to a report what a summary leaves to its folder and its manifest.
