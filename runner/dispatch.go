@@ -190,24 +190,18 @@ func (e *engine) awaitRoom(ctx context.Context, p *phase, open *openEpisodes, to
 			e.closeBudgetIfShort(p)
 			return
 		}
-		if !e.programsUnpriced(p) && begun < e.affordable(begun+toBegin, p) {
+		pricing := p.pricing()
+		if pricing == nil && begun < e.affordable(begun+toBegin, p) {
 			return
 		}
 		select {
+		case <-pricing:
 		case <-settled:
 		case <-open.closed:
 		case <-ctx.Done():
 			return
 		}
 	}
-}
-
-// programsUnpriced reports that no episode has yet shown what the phase's commands or endpoints cost.
-func (e *engine) programsUnpriced(p *phase) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return experiments[e.job.opts.Name].spec.RunsFlags &&
-		slices.ContainsFunc(p.arms, func(a *arm) bool { return a.link.after == "" && e.states[a.Name].finished == 0 })
 }
 
 // affordable is how many of some episodes the budget can surely take through some

@@ -288,6 +288,7 @@ func (e *engine) count(t *results.Trial) error {
 		return err
 	}
 	a, state := e.job.arm(t.Arm), e.states[t.Arm]
+	defer a.setPriced()
 	if t.HasOutput() {
 		state.worked = t.Key
 	}

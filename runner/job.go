@@ -73,6 +73,9 @@ type arm struct {
 	dearest atomic.Pointer[float64]
 	// first lets one trial run alone under a cap, since only its end tells what a program costs.
 	first sync.Once
+	// priced is closed by setPriced, once a trial has shown what its own code spends.
+	priced    chan struct{}
+	setPriced func()
 }
 
 // ownCodeAtOnce is the default concurrency of treatments that call no model through exp.
@@ -184,7 +187,8 @@ func (j *job) bindRoles() (b roles.Binder, err error) {
 }
 
 func (j *job) bindArm(a Arm, binder roles.Binder) (*arm, error) {
-	bound := &arm{Arm: a, steps: map[string]step{}}
+	bound := &arm{Arm: a, steps: map[string]step{}, priced: make(chan struct{})}
+	bound.setPriced = sync.OnceFunc(func() { close(bound.priced) })
 	for _, s := range a.Steps {
 		if s.Name == "" || s.Role == "" || s.Prompt == "" && s.Flag == "" {
 			return nil, fmt.Errorf("each step of arm %s needs a Name, a Role and a Prompt", a.Name)

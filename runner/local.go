@@ -158,6 +158,9 @@ func (l *local) treat(ctx context.Context, client providers.Client, a *arm, e da
 			err, wasFirst = l.runTreatment(ctx, client, a, e, given, record), true
 		})
 		if wasFirst {
+			if err == nil && a.dearest.Load() == nil { // it spends nothing, so its judging need not be waited for
+				a.setPriced()
+			}
 			return err
 		}
 		l.job.awaitFirsts()

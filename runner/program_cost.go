@@ -73,3 +73,17 @@ func (j *job) awaitFirsts() {
 	j.firsts.Lock()
 	defer j.firsts.Unlock()
 }
+
+// pricing is nil once every arm that runs its own code has shown what that costs. Until then it is closed when the next one has.
+func (p *phase) pricing() <-chan struct{} {
+	for _, a := range p.arms {
+		select {
+		case <-a.priced:
+		default:
+			if a.slots != nil && a.link.after == "" {
+				return a.priced
+			}
+		}
+	}
+	return nil
+}

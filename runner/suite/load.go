@@ -53,8 +53,20 @@ func (f *file) UnmarshalYAML(decode func(any) error) error {
 	if err := textfile.VetKeys(root.Node, "assert", "gates"); err != nil {
 		return err
 	}
+	dropAnchorKeys(root.Node)
 	type plain file
 	return decode((*plain)(f))
+}
+
+// dropAnchorKeys removes the keys that start with "x-". They only hold what aliases refer to.
+func dropAnchorKeys(root *yaml.Node) {
+	var kept []*yaml.Node
+	for pair := range slices.Chunk(root.Content, 2) {
+		if !strings.HasPrefix(pair[0].Value, "x-") {
+			kept = append(kept, pair...)
+		}
+	}
+	root.Content = kept
 }
 
 // A caseList is cases, or the path of a file that holds them.
