@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -30,7 +31,7 @@ func YAML[T any](name string, data []byte, v *T) error {
 func plain(err error) string {
 	e, ok := errors.AsType[*yaml.TypeError](err)
 	if !ok {
-		return reword(strings.TrimPrefix(err.Error(), "yaml: "))
+		return reword(fromLine(strings.TrimPrefix(err.Error(), "yaml: ")))
 	}
 	var texts []string
 	for _, text := range e.Errors {
@@ -39,9 +40,24 @@ func plain(err error) string {
 	return strings.Join(texts, "; ")
 }
 
+var unexpected = regexp.MustCompile(`^line (\d+): (did not find expected (?:key|'[,-]'|node content|<document start>).*)`)
+
+// fromLine mends the line of an error in structure. The library counts it from 0, and gives where the list or the keys began.
+func fromLine(text string) string {
+	m := unexpected.FindStringSubmatch(text)
+	if m == nil {
+		return text
+	}
+	line, _ := strconv.Atoi(m[1])
+	return fmt.Sprintf("line %d or below: %s", line+1, m[2])
+}
+
 func reword(text string) string {
 	for _, r := range [][2]string{
 		{`found (a tab )?character that cannot start any token`, "a tab, or a backtick or @ at the start of a value; indent with spaces, and quote such values"},
+		{`did not find expected (key|'-' indicator)`, "a line is indented differently from those beside it, or a quote is not closed"},
+		{`did not find expected ',' or '.'`, `a bracket is not closed, or a text in brackets needs quotes`},
+		{`unknown anchor '(.+)' referenced`, `*$1 has no anchor &$1 above it; quote a text that starts with *`},
 		{`cannot unmarshal !!str (.-?[\d.]+.) into (u?int|float).*`, `write the number $1 without quotes`},
 		{`field (.+?) not found in type [^;]+`, `unknown key "$1"`},
 		{`cannot unmarshal (.+?) into \[\][^;]+`, `expected a list, not $1`},
