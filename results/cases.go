@@ -302,6 +302,15 @@ func (a *Archive) Cases() ([]CaseResult, error) {
 	return cases, a.Explain(cases)
 }
 
+// subject says what a case is about. In a promptfoo config, the cases of one test differ only in their vars.
+func subject(record gjson.Result) string {
+	description, vars := record.Get("description").String(), record.Get("vars")
+	if description != "" && len(vars.Map()) > 0 {
+		return description + " " + vars.Raw
+	}
+	return cmp.Or(description, record.Get("input").String(), vars.String())
+}
+
 // Explain adds the text that a tally does not keep: what each case is about, and why it did not pass.
 func (a *Archive) Explain(cases []CaseResult) error {
 	if len(cases) == 0 {
@@ -316,9 +325,8 @@ func (a *Archive) Explain(cases []CaseResult) error {
 	}
 	err := a.eachEpisode(func(id string, record gjson.Result) error {
 		if _, ok := about[id]; ok {
-			text := cmp.Or(record.Get("description").String(), record.Get("input").String(), record.Get("vars").String())
 			// A clone, since the id would keep its whole record in memory.
-			about[strings.Clone(id)] = words.Clip(strings.Join(strings.Fields(text), " "), 100)
+			about[strings.Clone(id)] = words.Clip(strings.Join(strings.Fields(subject(record)), " "), 100)
 		}
 		return nil
 	})

@@ -115,7 +115,7 @@ func (j *job) costNotices(pool *providers.Pool) []string {
 	if search == nil {
 		return []string{fmt.Sprintf("%d arms on up to %s: %s.", j.plan.compares(), words.Plural(est.Episodes, "episode", "episodes"), cost)}
 	}
-	notices := []string{fmt.Sprintf("Up to %d proposals on %d tuning episodes, and a verdict on %d held-out ones: %s.", est.Search.Proposals, search.Tuning, est.Episodes, cost)}
+	notices := []string{fmt.Sprintf("About %d proposals on %d tuning episodes, and a verdict on %d or more held-out ones: %s.", est.Search.Proposals, search.Tuning, est.Episodes, cost)}
 	if j.opts.MaxCalls == 0 {
 		notices = append(notices, fmt.Sprintf("It stops at %d calls; --max-calls or --max-cost sets another limit.", est.Search.MaxCalls))
 	}

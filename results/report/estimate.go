@@ -23,7 +23,7 @@ func addEstimate(d *doc.Document, e *results.Estimate) {
 	what := words.Plural(e.Episodes, "episode", "episodes")
 	if s := e.Search; s != nil {
 		what = fmt.Sprintf("%d proposals on %d tuning episodes, and a verdict on %d held-out ones,", s.Proposals, s.Tuning, e.Episodes)
-		bound = ", at most: the search may end sooner"
+		bound = fmt.Sprintf("; the search may end sooner, and stops at %s", words.Plural(s.MaxCalls, "call", "calls"))
 		if s.MaxCalls == 0 {
 			bound = "; the search goes on for as long as the cap allows"
 		}
