@@ -114,11 +114,11 @@ type caseMoves struct {
 func movedCases(a, b *armTally, pairs []pair) caseMoves {
 	m := caseMoves{arm: b.Name, before: a.Name, broke: map[string]bool{}}
 	for _, p := range pairs {
-		switch was, now := a.caseResult(p.a), b.caseResult(p.b); {
+		switch was, now := a.caseResult(*p.a), b.caseResult(*p.b); {
 		case was.Outcome == GatePassed && now.Outcome == GateFailed:
 			m.broke[now.Episode] = true
 		case was.Outcome == GateFailed && now.Outcome == GatePassed:
-			was.Checks = a.failedChecks(p.a)
+			was.Checks = a.failedChecks(*p.a)
 			m.fixed = append(m.fixed, was)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/exp/exp/stats"
 )
 
-// A pair is one episode in both arms.
-type pair struct{ a, b episode }
+// A pair is one episode in both arms. A side that lacks it has no rows.
+type pair struct{ a, b *episode }
 
 // pairUp merges two lists that are sorted by id.
 func pairUp(a, b []episode) []pair {
@@ -21,7 +21,7 @@ func pairUp(a, b []episode) []pair {
 		case 1:
 			b = b[1:]
 		default:
-			pairs = append(pairs, pair{a[0], b[0]})
+			pairs = append(pairs, pair{&a[0], &b[0]})
 			a, b = a[1:], b[1:]
 		}
 	}

@@ -37,7 +37,7 @@ func overlapOf(a, b run, arm string, same map[string]string) overlap {
 		}
 		i, found := slices.BinarySearchFunc(y, id, func(e episode, id string) int { return cmp.Compare(e.id, id) })
 		if ok && found {
-			o.pairs, paired[id] = append(o.pairs, pair{e, y[i]}), true
+			o.pairs, paired[id] = append(o.pairs, pair{&e, &y[i]}), true
 		} else {
 			o.onlyA = append(o.onlyA, e)
 		}
@@ -76,16 +76,16 @@ func (o overlap) apart(bIsEarlier bool) []pair {
 	var pairs []pair
 	for _, p := range o.pairs {
 		if len(o.onlyB) == 0 || bIsEarlier && len(o.onlyA) > 0 {
-			pairs = append(pairs, pair{b: p.b})
+			pairs = append(pairs, pair{&episode{}, p.b})
 		} else {
-			pairs = append(pairs, pair{a: p.a})
+			pairs = append(pairs, pair{p.a, &episode{}})
 		}
 	}
 	for _, e := range o.onlyA {
-		pairs = append(pairs, pair{a: e})
+		pairs = append(pairs, pair{&e, &episode{}})
 	}
 	for _, e := range o.onlyB {
-		pairs = append(pairs, pair{b: e})
+		pairs = append(pairs, pair{&episode{}, &e})
 	}
 	return pairs
 }

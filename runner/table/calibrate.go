@@ -104,7 +104,7 @@ func (s *sheet) ratings(judge, rival string) []calibration.Ratings {
 	judging := int32(among(s.raters.list, judge))
 	rivalling := int32(among(s.raters.list, rival))
 	at := map[int32]int{} // by arm
-	for episode := range runs(s.cells, func(c cell) int32 { return c.episode }) {
+	for episode := range s.cells.byEpisode() {
 		for cells := range runs(episode, func(c cell) int32 { return c.dimension }) {
 			clear(at)
 			ratings := &all[cells[0].dimension]
@@ -134,7 +134,7 @@ func (s *sheet) ratings(judge, rival string) []calibration.Ratings {
 // gaps counts the rows that hold no score. A failed arm left nothing to rate.
 func (s *sheet) gaps() []string {
 	n := s.missing
-	for _, c := range s.cells {
+	for c := range s.cells.all() {
 		if c.failed() {
 			n++
 		}

@@ -1,6 +1,11 @@
 package table
 
-import "github.com/exp/exp/results"
+import (
+	"iter"
+	"slices"
+
+	"github.com/exp/exp/results"
+)
 
 // A slot is a rating that an arm may have in an episode.
 type slot struct{ arm, dimension, rater, repeat int32 }
@@ -11,9 +16,9 @@ func (c cell) slot(arm int32) slot { return slot{arm, c.dimension, c.rater, c.re
 func (c cell) anySlot(arm int32) slot { return slot{arm, c.dimension, -1, -1} }
 
 // slots notes those that the cells fill, in a map that it clears first.
-func slots(cells []cell, filled map[slot]bool) map[slot]bool {
+func slots(cells iter.Seq[cell], filled map[slot]bool) map[slot]bool {
 	clear(filled)
-	for _, c := range cells {
+	for c := range cells {
 		filled[c.slot(c.arm)], filled[c.anySlot(c.arm)] = true, true
 	}
 	return filled
@@ -35,7 +40,7 @@ func (s *sheet) missingShares(cells []cell, planned map[slot]bool) []map[string]
 	var dimensions float64
 	for rated := range runs(cells, func(c cell) int32 { return c.dimension }) {
 		dimensions++
-		filled = slots(rated, filled)
+		filled = slots(slices.Values(rated), filled)
 		d, scored := rated[0].dimension, s.sum(rated)
 		for arm := range int32(len(s.arms)) {
 			var absent int

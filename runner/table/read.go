@@ -24,7 +24,7 @@ type sheet struct {
 	armKeys    names
 	dimensions []results.Dimension
 	groups     []map[string]string // by episode
-	cells      []cell              // by episode, dimension, rater, arm and repeat
+	cells      cellBlocks
 	missing    int
 	blanks     map[blank]int // how many rows have no score
 	// dropped is nil for an arm that saw every episode. alpha is the error rate of such arms, if their run could stop early.
@@ -36,14 +36,6 @@ type blank struct {
 	episode, dimension string
 	arm                int32
 }
-
-type cell struct {
-	episode, dimension, rater, repeat, line int32
-	arm                                     int32 // an index into the sheet's arms
-	score                                   float64
-}
-
-func (c cell) failed() bool { return math.IsNaN(c.score) }
 
 // names numbers strings in the order that they are first seen.
 type names struct {
@@ -99,12 +91,8 @@ func read(name string, r io.Reader, o Options) (*sheet, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(s.cells, func(x, y cell) int {
-		if x.episode != y.episode {
-			return int(x.episode - y.episode)
-		}
-		return int(cmp.Or(x.dimension-y.dimension, x.rater-y.rater, x.arm-y.arm, x.repeat-y.repeat, x.line-y.line))
-	})
+	s.episodes.index = nil // no more are numbered, and it is large
+	s.cells.sort()
 	return s, cmp.Or(s.checkNames(named), s.checkDuplicates())
 }
 
@@ -167,7 +155,7 @@ func (s *sheet) add(row dataset.ScoreRow) error {
 			return err
 		}
 	}
-	s.cells = append(s.cells, c)
+	s.cells.add(c)
 	return nil
 }
 
@@ -239,11 +227,12 @@ func (s *sheet) requireRaters(raters []string) error {
 
 // checkDuplicates lets a table without repeat numbers hold repeats.
 func (s *sheet) checkDuplicates() error {
-	for i := 1; i < len(s.cells); i++ {
-		x, y := s.cells[i-1], s.cells[i]
+	x := cell{episode: -1}
+	for y := range s.cells.all() {
 		if x.episode == y.episode && x.dimension == y.dimension && x.rater == y.rater && x.arm == y.arm && x.repeat == y.repeat && s.tries.list[x.repeat] != "" {
 			return fmt.Errorf("%s:%d: the same episode, arm, dimension, rater and repeat as line %d", s.name, y.line, x.line)
 		}
+		x = y
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,9 +47,9 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 	}
 	s.allowFractions()
 	t := s.newTally()
-	planned := slots(s.cells, map[slot]bool{})
+	planned := slots(s.cells.all(), map[slot]bool{})
 	var partial int
-	for cells := range s.drain() {
+	for cells := range s.cells.drain() {
 		whole, err := s.enter(t, cells, s.missingShares(cells, planned))
 		if err != nil {
 			return nil, err
@@ -82,39 +81,6 @@ func Compare(name string, r io.Reader, o Options) (*results.Report, error) {
 	return report, nil
 }
 
-// drain yields each episode's cells and lets go of them, so that the tally can have their room.
-func (s *sheet) drain() iter.Seq[[]cell] {
-	var blocks [][]cell
-	for block := range runs(s.cells, func(c cell) int32 { return c.episode / 1024 }) {
-		blocks = append(blocks, slices.Clone(block))
-	}
-	s.cells = nil
-	return func(yield func([]cell) bool) {
-		for i, block := range blocks {
-			blocks[i] = nil
-			for cells := range runs(block, func(c cell) int32 { return c.episode }) {
-				if !yield(cells) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// runs yields the stretches of cells that share a key.
-func runs(cells []cell, key func(cell) int32) func(func([]cell) bool) {
-	return func(yield func([]cell) bool) {
-		for start, end := 0, 1; end <= len(cells); end++ {
-			if end == len(cells) || key(cells[end]) != key(cells[start]) {
-				if !yield(cells[start:end]) {
-					return
-				}
-				start = end
-			}
-		}
-	}
-}
-
 // candidates names those beside the control, for a message.
 func (s *sheet) candidates() string {
 	if len(s.arms) == 2 {
@@ -136,7 +102,7 @@ func (s *sheet) checkArms() error {
 // checkRaters refuses to subtract one rater's scores from another's, or to pool raters unasked.
 func (s *sheet) checkRaters() error {
 	seen, arms := map[slot]bool{}, map[[2]int32]int{} // by dimension and rater
-	for _, c := range s.cells {
+	for c := range s.cells.all() {
 		if rated := (slot{arm: c.arm, dimension: c.dimension, rater: c.rater}); !seen[rated] {
 			seen[rated] = true
 			arms[[2]int32{c.dimension, c.rater}]++
@@ -175,9 +141,15 @@ func (s *sheet) checkGroups() error {
 
 // allowFractions drops the step of a scale from 0 to 1 if some score lies between the two.
 func (s *sheet) allowFractions() {
-	if s.Scale != nil && *s.Scale == results.PassFail && slices.ContainsFunc(s.cells, func(c cell) bool { return c.score > 0 && c.score < 1 }) {
-		for i := range s.dimensions {
-			s.dimensions[i].Step = 0
+	if s.Scale == nil || *s.Scale != results.PassFail {
+		return
+	}
+	for c := range s.cells.all() {
+		if c.score > 0 && c.score < 1 {
+			for i := range s.dimensions {
+				s.dimensions[i].Step = 0
+			}
+			return
 		}
 	}
 }
