@@ -30,6 +30,9 @@ func Agree(name string, r io.Reader, reference []string, o Options) (*calibratio
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkThreshold(); err != nil {
+		return nil, err
+	}
 	all := s.ratings(rater, rival)
 	both := func(r calibration.Rated) bool { return len(r.Judge) > 0 && len(r.Reference) > 0 }
 	a := &calibration.Agreement{Source: name, Rater: rater, Rival: rival, Reference: strings.Join(reference, ", "), Warnings: s.gaps()}
@@ -37,6 +40,20 @@ func Agree(name string, r io.Reader, reference []string, o Options) (*calibratio
 		return nil, fmt.Errorf("%s: no episode, arm and dimension has a score from both %s and %s", name, a.Rater, a.Reference)
 	}
 	return a, a.Measure(all, o.Threshold, o.Seed)
+}
+
+// checkThreshold refuses a threshold whose scale only the order of the rows would decide.
+func (s *sheet) checkThreshold() error {
+	if s.Threshold == nil || slices.ContainsFunc(s.dimensions, func(d results.Dimension) bool { return d.Name == results.Overall }) {
+		return nil
+	}
+	holding := slices.DeleteFunc(slices.Clone(s.dimensions), func(d results.Dimension) bool { return !d.Holds(*s.Threshold) })
+	for _, d := range holding {
+		if first := holding[0]; d.Min != first.Min || d.Max != first.Max {
+			return fmt.Errorf("--threshold %g could be on the scale of %s or of %s; choose one, as with --where dimension=%[2]s", *s.Threshold, first.Name, d.Name)
+		}
+	}
+	return nil
 }
 
 // Consistency measures the spread of one rater's repeats.

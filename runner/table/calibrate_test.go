@@ -54,6 +54,22 @@ func TestAgreementNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestAThresholdMustFitOneScale(t *testing.T) {
+	const table = "episode,arm,dimension,rater,score,scale 1,a,style,p,7,0-10 1,a,style,x,8,0-10 1,a,depth,p,3,1-5 1,a,depth,x,4,1-5"
+	agree := func(o Options) error {
+		_, err := Agree("t.csv", rows(table), []string{"p"}, o)
+		return err
+	}
+	if err := agree(Options{Threshold: new(4.0)}); err == nil || !strings.Contains(err.Error(), "of style or of depth") {
+		t.Errorf("got %v", err)
+	}
+	for _, o := range []Options{{Threshold: new(7.0)}, {Threshold: new(4.0), Where: []string{"dimension=depth"}}} {
+		if err := agree(o); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestOnlyANoisyDimensionNeedsAnchors(t *testing.T) {
 	table := "episode,arm,dimension,score "
 	for i, level := range "12345135" {

@@ -1,10 +1,6 @@
 package table
 
-import (
-	"slices"
-
-	"github.com/exp/exp/results"
-)
+import "github.com/exp/exp/results"
 
 // sums holds a total and a count for each arm.
 type sums []struct{ total, n float64 }
@@ -82,12 +78,7 @@ func (s *sheet) enter(t *results.Tally, cells []cell, gaps []map[string]float64)
 		if !s.saw(int32(arm), cells) {
 			continue
 		}
-		// Scored tries count once each only where they are weighed against failed ones.
-		tries := 1
-		if failed[arm] > 0 {
-			tries = scored[arm] + failed[arm]
-		}
-		for repeat := 1; repeat <= tries; repeat++ {
+		for repeat := 1; repeat <= max(scored[arm]+failed[arm], 1); repeat++ {
 			trial := results.Trial{Key: results.Key{Episode: s.episodes.list[cells[0].episode], Arm: name, Repeat: repeat}}
 			if repeat <= failed[arm] {
 				trial.Failure = "marked as failed in the table"
@@ -108,27 +99,22 @@ func (s *sheet) enter(t *results.Tally, cells []cell, gaps []map[string]float64)
 	return whole, nil
 }
 
-// countTries counts each arm's repeats with and without an output, if any failed.
+// countTries counts each arm's repeats with and without an output: the most that a rater has on any dimension.
 func (s *sheet) countTries(cells []cell) (scored, failed []int) {
 	scored, failed = make([]int, len(s.arms)), make([]int, len(s.arms))
-	if !slices.ContainsFunc(cells, func(c cell) bool { return c.failed() }) {
-		return scored, failed
-	}
-	type attempt struct {
-		arm, repeat int32
-		failed      bool
-	}
-	seen := map[attempt]bool{}
-	for _, c := range cells {
-		try := attempt{c.arm, c.repeat, c.failed()}
-		switch {
-		case seen[try]:
-		case c.failed():
-			failed[c.arm]++
-		default:
-			scored[c.arm]++
+	for dimension := range runs(cells, func(c cell) int32 { return c.dimension }) {
+		for rater := range runs(dimension, func(c cell) int32 { return c.rater }) {
+			for tries := range runs(rater, func(c cell) int32 { return c.arm }) {
+				var failures int
+				for _, c := range tries {
+					if c.failed() {
+						failures++
+					}
+				}
+				arm := tries[0].arm
+				scored[arm], failed[arm] = max(scored[arm], len(tries)-failures), max(failed[arm], failures)
+			}
 		}
-		seen[try] = true
 	}
 	return scored, failed
 }

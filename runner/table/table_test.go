@@ -1,7 +1,9 @@
 package table
 
 import (
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -110,6 +112,35 @@ func TestAnArmCannotWinByFailing(t *testing.T) {
 	}
 	if o := r.Overall; o.Low <= 0 || o.Verdict != results.Inconclusive || o.WithFailures.Delta != -0.5 || r.Arms[1].Failed != 12 {
 		t.Errorf("%+v, with failures %+v", o, o.WithFailures)
+	}
+}
+
+func TestEachRepeatCountsAsATrial(t *testing.T) {
+	numbered := "1,a,d,r,1,3 1,a,d,r,2,3 1,a,d,r,3,3 1,b,d,r,1,failed 1,b,d,r,2,failed 1,b,d,r,3,4 " +
+		"2,a,d,r,1,3 2,a,d,r,2,3 2,a,d,r,3,3 2,b,d,r,1,4 2,b,d,r,2,4 2,b,d,r,3,4"
+	for _, table := range []string{numbered, strings.NewReplacer("r,1", "r,", "r,2", "r,", "r,3", "r,").Replace(numbered)} {
+		r, err := Compare("t.csv", rows(table), Options{A: "a", B: "b"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if a, b := r.Arms[0], r.Arms[1]; a.Planned != 6 || b.Planned != 6 || b.Failed != 2 || r.Overall.WithFailures.Delta != 0 {
+			t.Errorf("%+v against %+v, with failures %+v", b, a, r.Overall.WithFailures)
+		}
+	}
+}
+
+func TestALargeTableReadsTheSameInAnyOrder(t *testing.T) {
+	var lines []string
+	for e := range 3 * episodesInBlock {
+		lines = append(lines, fmt.Sprintf("%d,a,d,r,1,%d", e, 1+e%5), fmt.Sprintf("%d,b,d,r,1,%d", e, 1+e%3))
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+	r, err := Compare("t.csv", rows(strings.Join(lines, " ")), Options{A: "a", B: "b"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.Pairs != 3*episodesInBlock || r.Overall.B != 2 {
+		t.Errorf("%d pairs, %+v", r.Pairs, r.Overall)
 	}
 }
 
