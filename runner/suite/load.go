@@ -125,6 +125,8 @@ func load(s *runner.Setup, r *runner.Suite, problems *golden.Problems) (*golden.
 		for _, t := range f.Targets {
 			suite.Targets = append(suite.Targets, t.resolve(filepath.Dir(path), golden.At(path, t.line), problems))
 		}
+	} else if len(r.Prompts)+len(r.Systems) > 0 && !namesWriter(s.Options.Models) {
+		return suite, keepModel(targets, f.Targets, path)
 	}
 	return suite, nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -99,16 +100,24 @@ func (t writtenTarget) resolve(dir, source string, problems *golden.Problems) go
 	if err == nil && t.Tools != "" {
 		out.Tools, err = readTools(t.Tools, dir)
 	}
-	if err == nil && t.Model != "" {
-		var m providers.Model
-		m, err = providers.ParseModel(t.Model)
-		m.Name, m.Temperature, m.Effort, m.MaxTokens = cmp.Or(m.Name, providers.DefaultModel(m.Provider)), t.Temperature, t.Effort, t.MaxTokens
-		out.Model = &m
+	if err == nil {
+		out.Model, err = t.model()
 	}
 	if err != nil {
 		problems.Add(source, "%v", err)
 	}
 	return out
+}
+
+// model is nil if the target names none.
+func (t writtenTarget) model() (*providers.Model, error) {
+	if t.Model == "" {
+		return nil, nil
+	}
+	m, err := providers.ParseModel(t.Model)
+	m.Name = cmp.Or(m.Name, providers.DefaultModel(m.Provider))
+	m.Temperature, m.Effort, m.MaxTokens = t.Temperature, t.Effort, t.MaxTokens
+	return &m, err
 }
 
 // readTools takes a list, or the path of a JSON or YAML file that holds one.
@@ -166,6 +175,35 @@ func flagTargets(r *runner.Suite, dir string, problems *golden.Problems) ([]gold
 		return nil, errors.New("to compare targets of different kinds, list them under targets in the suite, the control first")
 	}
 	return targets, nil
+}
+
+// keepModel gives the prompts of flags the suite's model, so that trying one calls no other service.
+func keepModel(targets []golden.Target, written []writtenTarget, path string) error {
+	var kept *providers.Model
+	for _, t := range written {
+		m, err := t.model()
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", golden.At(path, t.line), err)
+		case m == nil:
+		case kept == nil:
+			kept = m
+		case !reflect.DeepEqual(m, kept):
+			return fmt.Errorf("the targets of %s differ in their model or its settings; choose one with --model writer=PROVIDER:MODEL", path)
+		}
+	}
+	for i := range targets {
+		targets[i].Model = kept
+	}
+	return nil
+}
+
+// namesWriter reports whether a --model is for the role writer, or for all roles.
+func namesWriter(flags []string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool {
+		role, _ := config.SplitFlag(flag)
+		return role == "" || role == writerRole
+	})
 }
 
 // defaultTarget is the answers that a Ragas export holds, or else the role writer.
