@@ -144,7 +144,7 @@ func (b *Budget) refuse(reason string) error {
 	if b.refusal != nil {
 		return b.refusal
 	}
-	why := fmt.Sprintf("the budget of $%g is spent: $%.4f used", b.limit, b.spent.Billed)
+	why := fmt.Sprintf("the budget of $%g cannot cover the rest: $%.4f used", b.limit, b.spent.Billed)
 	if doubt := b.spent.Bound - b.spent.Billed; doubt >= 0.0001 {
 		why += fmt.Sprintf(", $%.4f kept back for tries whose cost is not known", doubt)
 	}

@@ -15,7 +15,7 @@ import (
 func verdictSentence(c *results.Comparison) string {
 	sentence := verdict(c)
 	if o := c.Overall; o != nil && (o.Uneven == nil || !o.Withheld()) && 10*o.Unscored >= o.N+o.Unscored {
-		sentence += fmt.Sprintf(" Another %d could not be scored.", o.Unscored)
+		sentence += fmt.Sprintf(" Another %d lacked a score.", o.Unscored)
 	}
 	switch worse := worseDimensions(c); {
 	case worse == "":
