@@ -8,16 +8,19 @@ import (
 	"sync"
 )
 
-// spareMemory keeps a large heap from doubling between collections, unless GOGC is set.
-// It is for commands that end: a server is better off with more room, which saves processor time.
-var spareMemory = pacer(16 << 20)
+// How much garbage may gather between collections. A server gets more room, which saves processor time.
+const (
+	commandRoom = 16 << 20
+	serverRoom  = 48 << 20
+)
 
-func pacer(room uint64) func() {
-	return sync.OnceFunc(func() {
-		if os.Getenv("GOGC") == "" {
-			paceCollector(room)
-		}
-	})
+var pacing sync.Once
+
+// spareMemory keeps a large heap from doubling between collections, unless GOGC is set.
+func spareMemory(room uint64) {
+	if os.Getenv("GOGC") == "" {
+		pacing.Do(func() { paceCollector(room) })
+	}
 }
 
 // paceCollector lets garbage grow by a fixed room, but by at least a fifth of the heap. It runs again after each collection.

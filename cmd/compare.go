@@ -33,7 +33,7 @@ func compare(c *cli.Context) error {
 	if _, err := options(c); err != nil {
 		return err
 	}
-	spareMemory()
+	spareMemory(commandRoom)
 	return withTable(c, func(name string, file io.Reader, o table.Options) error {
 		o.A, o.B, o.By, o.Margin = c.String("a"), c.String("b"), c.StringSlice("by"), c.Float64("margin")
 		r, err := table.Compare(name, file, o)

@@ -38,7 +38,7 @@ func serveAction(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	pacer(48 << 20)()
+	spareMemory(serverRoom)
 	o := online.Options{Results: c.String("results")}
 	exporter, flush := export(slackNotice)
 	defer flush()

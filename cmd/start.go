@@ -36,7 +36,7 @@ func start(c *cli.Context, o runner.Options) error {
 
 // supervise shows a run's progress, passes signals on, and prints its report.
 func supervise(c *cli.Context, o runner.Options, run func(context.Context, runner.Options) (*results.Report, error)) error {
-	spareMemory()
+	spareMemory(commandRoom)
 	f, err := format(c)
 	if err != nil {
 		return err

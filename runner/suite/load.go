@@ -125,7 +125,7 @@ func load(s *runner.Setup, r *runner.Suite, problems *golden.Problems) (*golden.
 		for _, t := range f.Targets {
 			suite.Targets = append(suite.Targets, t.resolve(filepath.Dir(path), golden.At(path, t.line), problems))
 		}
-	} else if len(r.Prompts)+len(r.Systems) > 0 && !namesWriter(s.Options.Models) {
+	} else if len(r.Prompts)+len(r.Systems) > 0 && !namesRole(s.Options.Models, "", writerRole) {
 		return suite, keepModel(targets, f.Targets, path)
 	}
 	return suite, nil

@@ -198,17 +198,17 @@ func keepModel(targets []golden.Target, written []writtenTarget, path string) er
 	return nil
 }
 
-// namesWriter reports whether a --model is for the role writer, or for all roles.
-func namesWriter(flags []string) bool {
+// namesRole reports whether a --model is for one of the roles. The empty role stands for all.
+func namesRole(flags []string, roles ...string) bool {
 	return slices.ContainsFunc(flags, func(flag string) bool {
 		role, _ := config.SplitFlag(flag)
-		return role == "" || role == writerRole
+		return slices.Contains(roles, role)
 	})
 }
 
 // defaultTarget is the answers that a Ragas export holds, or else the role writer.
 func defaultTarget(s *runner.Setup, cases []golden.Case, problems *golden.Problems) golden.Target {
-	if len(cases) == 0 || slices.ContainsFunc(s.Options.Models, func(flag string) bool { role, _ := config.SplitFlag(flag); return role == writerRole }) {
+	if len(cases) == 0 || namesRole(s.Options.Models, writerRole) {
 		return golden.Target{}
 	}
 	first := parseRecord(string(object(cases[0].Fields)))
