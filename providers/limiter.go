@@ -209,6 +209,9 @@ func (l *limiter) halt(reason error) error {
 
 // sleep waits between tries, unless the provider halts first.
 func (l *limiter) sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 { // on a simulated clock, timers that are due at once crash Go's race detector
+		return ctx.Err()
+	}
 	select {
 	case <-time.After(d):
 		return nil
