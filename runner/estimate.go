@@ -104,9 +104,9 @@ func (j *job) forecastRun() forecast.Run {
 	return run
 }
 
-// beside estimates the tokens that a step sends beside its messages.
+// beside estimates the tokens that a step sends beside its template.
 func (s step) beside() int {
-	return providers.EstimateTokens(s.Schema + string(s.Tools) + string(s.Body["response_format"]) + string(s.Body["instructions"]))
+	return providers.EstimateTokens(s.Beside + s.Schema + string(s.Tools) + string(s.Body["response_format"]) + string(s.Body["instructions"]))
 }
 
 // forecast estimates a trial of each arm from some first episodes.

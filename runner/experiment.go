@@ -88,6 +88,8 @@ type Step struct {
 	Body       map[string]json.RawMessage
 	Responses  bool
 	TakeCutOff bool
+	// Beside is any text that the treatment adds to each [Trial.Send], so that a forecast counts it.
+	Beside string
 
 	// each is the path of a list for each of whose items the step is called.
 	each string

@@ -297,7 +297,10 @@ func bindTarget(s *runner.Setup, t golden.Target, index int) (runner.Arm, error)
 	if t.Treat != nil && t.Model == nil {
 		return runner.Arm{Treat: t.Treat}, nil
 	}
-	step := runner.Step{Name: golden.Step, Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name), Tools: t.Tools, Body: t.Body, Responses: t.Responses, TakeCutOff: t.TakeCutOff}
+	step := runner.Step{
+		Name: golden.Step, Role: writerRole, Prompt: cmp.Or(t.Prompt, "the prompt of "+t.Name),
+		Tools: t.Tools, Body: t.Body, Responses: t.Responses, TakeCutOff: t.TakeCutOff, Beside: t.Beside,
+	}
 	if t.Tools != nil {
 		s.Inputs.Record("the tools of "+t.Name, string(t.Tools))
 	}

@@ -87,7 +87,7 @@ type Step struct {
 	Template *prompt.Template
 	// Echoes is the tokens of a template that the step is shown, beside a few outputs, and writes anew.
 	Echoes int
-	// Beside is the tokens that each call is sent beside its messages, such as its tools.
+	// Beside is the tokens that each call is sent beside its template, such as its tools.
 	Beside int
 }
 

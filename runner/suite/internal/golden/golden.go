@@ -136,6 +136,8 @@ type Target struct {
 	Body       map[string]json.RawMessage
 	Responses  bool
 	TakeCutOff bool
+	// Beside is as in [runner.Step].
+	Beside string
 	// Command runs in Dir.
 	Command, Dir string
 	URL, Field   string

@@ -198,6 +198,7 @@ func (r *reader) target(a asker) golden.Target {
 	case p.model != nil:
 		t.Model, t.Tools, t.Body, t.Responses = &p.model.Model, p.model.tools, p.model.body, p.model.responses
 		t.TakeCutOff = true
+		t.Beside = p.model.system
 		t.Program += p.model.system
 	case p.program == nil && prompt.function == nil:
 		t.Output, t.Free = field(echo, index), true
