@@ -1,14 +1,17 @@
 package cmd_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,10 +34,13 @@ type world struct {
 	// noise multiplies the judge's, and helpful is the share of rules that help.
 	noise, helpful float64
 
-	mu      sync.Mutex
-	rng     *rand.Rand
+	seed   uint64
+	levels []float64 // by episode
+	// effects are those of the first rules. The others have theirs by luck.
 	effects []float64
-	levels  []float64 // by episode
+
+	mu    sync.Mutex
+	asked map[string]int // by prompt
 	// briefs is all that the improver was sent.
 	briefs strings.Builder
 }
@@ -45,54 +51,66 @@ var (
 	levelMark   = regexp.MustCompile(`level (-?[\d.]+)`)
 )
 
+// luck goes by a text, so that the order in which calls arrive changes no reply.
+func (w *world) luck(text string) *rand.Rand {
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendln(nil, w.seed, text))))
+}
+
 func (w *world) gain(prompt string) (gain float64) {
 	for _, m := range ruleMark.FindAllStringSubmatch(prompt, -1) {
-		n, _ := strconv.Atoi(m[1])
-		gain += w.effects[n]
+		rule, _ := strconv.Atoi(m[1])
+		gain += w.effect(rule)
 	}
 	return gain
+}
+
+func (w *world) effect(rule int) float64 {
+	if rule < len(w.effects) {
+		return w.effects[rule]
+	}
+	rng := w.luck(strconv.Itoa(rule))
+	effect, size := -0.02, 0.1+0.3*rng.Float64()
+	if luck := rng.Float64(); luck < w.helpful {
+		effect += size
+	} else if luck < w.helpful+0.35 {
+		effect -= size
+	}
+	return effect
 }
 
 func (w *world) reply(req providertest.Request) providertest.Reply {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.asked[req.Prompt]++
+	rng := w.luck(fmt.Sprintln(w.asked[req.Prompt], req.Prompt))
 	properties := gjson.Get(req.Schema, "properties")
 	switch {
 	case properties.Get("prompt").Exists():
 		w.briefs.WriteString(req.Prompt)
-		return providertest.Reply{Text: w.propose(judge.Unfence(req.Prompt)[0].Text)}
+		proposal := fmt.Sprintf("%sFollow rule %d.\n", judge.Unfence(req.Prompt)[0].Text, 1000+rng.IntN(9000))
+		reply, _ := json.Marshal(map[string]string{"why": "Adds a rule.", "prompt": proposal})
+		return providertest.Reply{Text: string(reply)}
 	case properties.Exists():
 		level, _ := strconv.ParseFloat(levelMark.FindStringSubmatch(req.Prompt)[1], 64)
-		level += 0.5 * w.noise * w.rng.NormFloat64()
+		level += 0.5 * w.noise * rng.NormFloat64()
 		var findings []string
-		for name := range properties.Map() {
-			seen := min(max(math.Round(level+0.3*w.noise*w.rng.NormFloat64()), 1), 5)
+		for _, name := range slices.Sorted(maps.Keys(properties.Map())) {
+			seen := min(max(math.Round(level+0.3*w.noise*rng.NormFloat64()), 1), 5)
 			findings = append(findings, fmt.Sprintf(`%q:{"quote":"","reason":"Thin.","level":%g}`, name, seen))
 		}
 		return providertest.Reply{Text: "{" + strings.Join(findings, ",") + "}"}
 	}
 	episode, _ := strconv.Atoi(episodeMark.FindStringSubmatch(req.Prompt)[1])
-	return providertest.Reply{Text: fmt.Sprintf("An answer of level %.3f", w.levels[episode]+w.gain(req.Prompt))}
-}
-
-func (w *world) propose(template string) string {
-	effect, size := -0.02, 0.1+0.3*w.rng.Float64()
-	if luck := w.rng.Float64(); luck < w.helpful {
-		effect += size
-	} else if luck < w.helpful+0.35 {
-		effect -= size
-	}
-	w.effects = append(w.effects, effect)
-	reply, _ := json.Marshal(map[string]string{"why": "Adds a rule.", "prompt": fmt.Sprintf("%sFollow rule %d.\n", template, len(w.effects)-1)})
-	return string(reply)
+	return providertest.Reply{Text: fmt.Sprintf("Answer %06d, of level %.3f", rng.IntN(1e6), w.levels[episode]+w.gain(req.Prompt))}
 }
 
 // search runs one in a new project of 80 episodes, and returns its report and the calls that the server saw.
 func (w *world) search(t *testing.T, seed uint64) (r *results.Report, dir string, calls int) {
-	w.rng, dir = rand.New(rand.NewPCG(seed, 7)), t.TempDir()
+	w.seed, w.asked, dir = seed, map[string]int{}, t.TempDir()
+	rng := w.luck("levels")
 	var data strings.Builder
 	for i := range 80 {
-		w.levels = append(w.levels, 2.9+0.35*w.rng.NormFloat64())
+		w.levels = append(w.levels, 2.9+0.35*rng.NormFloat64())
 		fmt.Fprintf(&data, `{"id":"s%d-%d","question":"What of question %[2]d?"}`+"\n", seed, i)
 	}
 	for name, text := range map[string]string{"d.jsonl": data.String(), "p.md": "Answer this: {{question}}\n"} {
@@ -132,7 +150,7 @@ func TestSimulatedSearchesGainAndSeldomWriteAPromptThatDoesNot(t *testing.T) {
 		se := spread / math.Sqrt(float64(*searches))
 		t.Logf("noise ×%g, %g helpful: a true gain of %.2f ± %.2f in at most %d calls; %d of %d written, which gives %.2f",
 			c.noise, c.helpful, mean, se, most, written, *searches, stat.Mean(delivered, nil))
-		// Which reply a call gets depends on their order, so the limits allow for chance.
+		// A change to any prompt draws every reply anew, so the limits allow for chance.
 		if mean+4*se < c.gain || most > 630 || c.helpful == 0 && written > 1+*searches/20 {
 			t.Error("that falls short")
 		}

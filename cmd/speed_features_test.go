@@ -114,7 +114,7 @@ func BenchmarkOwnChecks(b *testing.B) {
 // newTicketTrack writes tickets and 12 prompts that are a tenth of a level apart. The models write 2 KB a reply.
 func newTicketTrack(b *testing.B, exp string, size int) (track, []ticket, *atomic.Int64) {
 	rng, calls := rand.New(rand.NewPCG(8, 8)), new(atomic.Int64)
-	w := &world{noise: 1, helpful: 0.25, rng: rand.New(rand.NewPCG(9, 9))}
+	w := &world{noise: 1, helpful: 0.25, asked: map[string]int{}}
 	padding := " " + prose(rng, 2048)
 	t := newTrack(b, exp, 0, providertest.Options{Reply: func(req providertest.Request) providertest.Reply {
 		calls.Add(1)
