@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"gonum.org/v1/gonum/stat"
 
 	fake "github.com/exp/exp/providers/providertest"
 	"github.com/exp/exp/results"
@@ -25,6 +27,9 @@ type world struct {
 	// tokens is the usual length of a reply. huge and dropped are shares of the calls.
 	tokens        int
 	huge, dropped float64
+	// hard is the share of prompts that always take hardTokens.
+	hard       float64
+	hardTokens int
 	// The service answers 503 between these times.
 	downFrom, downTo time.Duration
 
@@ -45,13 +50,16 @@ func (w *world) reply(req fake.Request) fake.Reply {
 	if w.rng.Float64() < w.huge {
 		length = 64000
 	}
+	hash := fnv.New32()
+	hash.Write([]byte(req.Prompt))
+	if float64(hash.Sum32()%100) < 100*w.hard {
+		length = w.hardTokens
+	}
 	if w.rng.Float64() < w.dropped {
 		r.Fault = fake.Drop
 	}
 	r.Usage = fake.Usage{Input: len(req.Body) / 4, Output: length}
 	if req.Schema != "" {
-		hash := fnv.New32()
-		hash.Write([]byte(req.Prompt))
 		var scores []string
 		for name := range gjson.Get(req.Schema, "properties").Map() {
 			scores = append(scores, fmt.Sprintf(`%q:{"quote":"","reason":"So.","level":%d}`, name, 1+hash.Sum32()>>8%4))
@@ -196,5 +204,33 @@ func TestAnAmpleCapCostsLittleTime(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestACapAddsLittleToTheBillWhereSomeRepliesAreLong(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a simulation")
+	}
+	var ratios []float64
+	for _, episodes := range []int{40, 400} {
+		for _, hard := range []float64{0.05, 0.2} {
+			for _, tokens := range []int{4000, 12000, 30000} {
+				w := &world{tokens: 150, hard: hard, hardTokens: tokens}
+				w.run(t, t.TempDir(), episodes, runner.Options{})
+				free := w.bill
+				r, _ := w.run(t, t.TempDir(), episodes, runner.Options{MaxCost: 3 * free})
+				ratios = append(ratios, w.bill/free)
+				t.Logf("%d episodes, %g of replies at %d tokens: %.2f times the bill of $%.2f", episodes, hard, tokens, w.bill/free, free)
+				cut := r.Arm("A").CappedCost + r.Arm("B").CappedCost
+				told := slices.ContainsFunc(r.Warnings, func(s string) bool { return strings.Contains(s, "that the cap cut off") })
+				if r.Status != results.Complete || math.Abs((w.bill-cut)/free-1) > 0.1 || told != (cut > 0) {
+					t.Errorf("%s, with $%.2f for cut replies: %q", r.Status, cut, r.Warnings)
+				}
+			}
+		}
+	}
+	// Which calls go out before a long reply has been seen is not seeded.
+	if mean := stat.Mean(ratios, nil); mean > 1.18 {
+		t.Errorf("the bills were %.2f times those without a cap", mean)
 	}
 }

@@ -138,6 +138,29 @@ func TestAReplyThatTheBudgetCutsIsAskedAgainOrLeft(t *testing.T) {
 	}
 }
 
+func TestAResumeRepeatsNoLimitThatCutAReplyAndCountsEachTry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, options{Reply: func(asked) told { return told{Usage: fake.Usage{Input: 10, Output: 30000}} }})
+		dir := t.TempDir()
+		var before Spending
+		for _, attempt := range []struct {
+			limit    float64
+			want     Kind
+			requests int
+		}{{0.5, OverBudget, 2}, {0.5, OverBudget, 2}, {5, 0, 3}, {5, 0, 3}} {
+			p := r.pool(Config{Budget: NewBudget(attempt.limit, before, nil), CacheDir: dir, Payer: "run"})
+			reply, err := p.Call(t.Context(), chat("openai"))
+			if kind(err) != attempt.want || r.Counts().Requests != attempt.requests || len(reply.Calls) != attempt.requests || !reply.Calls[1].Lost {
+				t.Fatalf("%+v: %d requests, %d calls, %v", attempt, r.Counts().Requests, len(reply.Calls), err)
+			}
+			before = p.Budget().Spent()
+		}
+		if calls := must(t, r.pool(Config{CacheDir: dir, Payer: "another"}), chat("openai")).Calls; len(calls) != 1 || !calls[0].Cached {
+			t.Errorf("another run got %+v", calls)
+		}
+	})
+}
+
 func TestAReplyThatItsOwnSettingsOrTheModelCutIsTheArmsFailure(t *testing.T) {
 	for name, reply := range map[string]told{"max_tokens": {Usage: fake.Usage{Input: 10, Output: 5000}}, "the model": {Fault: fake.Length}} {
 		simulate(t, name, func(t *testing.T) {

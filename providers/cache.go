@@ -33,6 +33,8 @@ type entry struct {
 	time    time.Time
 	reply   Reply
 	failure *Error
+	// cuts are the tries that the payer's budget cut. They are no part of another run's answer.
+	cuts []Call
 }
 
 type entryHeader struct {
@@ -40,6 +42,7 @@ type entryHeader struct {
 	Time    time.Time `json:"time,omitzero"`
 	Calls   []Call    `json:"calls"`
 	Failure *Error    `json:"failure,omitempty"`
+	Cuts    []Call    `json:"cuts,omitempty"`
 	// ToolCalls and Native are the reply's.
 	ToolCalls json.RawMessage `json:"tool_calls,omitempty"`
 	Native    json.RawMessage `json:"native,omitempty"`
@@ -106,7 +109,7 @@ func (c cache) put(key string, e entry) error {
 }
 
 func (e entry) encode() ([]byte, error) {
-	header := entryHeader{Payer: e.payer, Time: e.time, Calls: e.reply.Calls, Failure: e.failure, ToolCalls: e.reply.ToolCalls, Native: e.reply.native}
+	header := entryHeader{Payer: e.payer, Time: e.time, Calls: e.reply.Calls, Failure: e.failure, Cuts: e.cuts, ToolCalls: e.reply.ToolCalls, Native: e.reply.native}
 	if len(e.reply.Vectors) > 0 {
 		header.Width = len(e.reply.Vectors[0])
 	}
@@ -134,7 +137,7 @@ func decodeEntry(data []byte) (entry, bool) {
 	if json.Unmarshal(line, &header) != nil {
 		return entry{}, false
 	}
-	e := entry{header.Payer, header.Time, Reply{Calls: header.Calls, ToolCalls: header.ToolCalls, native: header.Native}, header.Failure}
+	e := entry{header.Payer, header.Time, Reply{Calls: header.Calls, ToolCalls: header.ToolCalls, native: header.Native}, header.Failure, header.Cuts}
 	if header.Width <= 0 {
 		e.reply.Text = string(body)
 		return e, true

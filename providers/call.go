@@ -83,22 +83,37 @@ func (p *Pool) cached(ctx context.Context, s *service, req Request) (Reply, erro
 }
 
 func (p *Pool) askAndKeep(ctx context.Context, s *service, req Request, key string) (Reply, error) {
+	// A request without an outcome leaves its cuts under a key of its run's own, so that a resume does not pay for them again.
+	cutsKey := func() string { return digest("cuts", p.cfg.Payer, key) }
+	resumable := p.cfg.Payer != "" && p.budget.Capped()
+	if resumable {
+		earlier, _ := p.cache.get(cutsKey())
+		req.cuts = earlier.cuts
+	}
 	reply, err := p.ask(ctx, s, req)
+	cuts := slices.DeleteFunc(slices.Clone(reply.Calls), func(c Call) bool { return c.CutAt == 0 })
 	failure, _ := errors.AsType[*Error](err)
 	if err != nil && (failure == nil || failure.Kind != BadReply && failure.Kind != Refused) {
+		if resumable && len(cuts) > len(req.cuts) {
+			p.keep(cutsKey(), entry{cuts: cuts})
+		}
 		return reply, err
 	}
-	e := entry{payer: p.cfg.Payer, time: time.Now(), reply: reply, failure: failure}
+	e := entry{payer: p.cfg.Payer, time: time.Now(), reply: reply, failure: failure, cuts: cuts}
 	e.reply.Calls = slices.DeleteFunc(slices.Clone(reply.Calls), func(c Call) bool { return c.Lost })
 	if failure != nil && !req.KeepFailure {
 		for i := range e.reply.Calls {
 			e.reply.Calls[i].Text = "" // only the fact of the failure is kept
 		}
 	}
+	p.keep(key, e)
+	return reply, err
+}
+
+func (p *Pool) keep(key string, e entry) {
 	if err := p.cache.put(key, e); err != nil {
 		p.warn(fmt.Sprintf("the cache in %s could not be written (%v): a rerun will pay again", p.cache.dir, rootCause(err)))
 	}
-	return reply, err
 }
 
 // answers reports whether a cache entry may stand in for asking.
@@ -125,7 +140,12 @@ func (p *Pool) paidFor(e entry) bool { return e.payer != "" && e.payer == p.cfg.
 
 // replay returns an entry's outcome, as paid for by this request or by another.
 func (e entry) replay(paid bool) (Reply, error) {
-	if !paid {
+	if paid {
+		for i := range e.cuts {
+			e.cuts[i].Lost = true
+		}
+		e.reply.Calls = append(e.cuts, e.reply.Calls...)
+	} else {
 		for i := range e.reply.Calls {
 			call := &e.reply.Calls[i]
 			call.Cached, call.Payer, call.Time = true, e.payer, e.time
@@ -144,6 +164,7 @@ func (p *Pool) ask(ctx context.Context, s *service, req Request) (Reply, error) 
 		return first, err
 	}
 	why := first.Calls[len(first.Calls)-1].Rejected
+	req.cuts = nil
 	req.Prompt += "\n\nYour last reply to this was not accepted (" + why + "). Reply again, in full, without that fault."
 	second, err := p.retry(ctx, s, req)
 	second.Calls = slices.Concat(first.Calls, second.Calls)

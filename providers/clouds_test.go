@@ -133,7 +133,7 @@ func TestGroqsErrorsAreNotTakenAtTheirStatus(t *testing.T) {
 		r, last := overhear(t)
 		refusingOnce(r, 413, `{"error":{"message":"Request too large for the limit on tokens per minute."}}`)
 		must(t, r.pool(Config{Budget: budgetOf(1)}), chat("groq:openai/gpt-oss-20b"))
-		if last.MaxTokens != unseenLimit/2 {
+		if last.MaxTokens != ampleLimit/2 {
 			t.Error(last.MaxTokens)
 		}
 	})

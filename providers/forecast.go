@@ -22,7 +22,7 @@ type replies struct {
 	last  []int
 	seen  int
 	// mean is of the last replies, and nine in ten of them are no longer than usual.
-	mean, usual int
+	mean, usual, longest int
 	// uncounted means that a reply came without token counts, so the cap took its whole reserve.
 	uncounted bool
 }
@@ -75,6 +75,7 @@ func (f *forecast) addReply(step, model string, length int) {
 	}
 	r.mean = sum / len(sorted)
 	r.usual = sorted[len(sorted)*9/10]
+	r.longest = sorted[len(sorted)-1]
 }
 
 // replies returns what is known of a step's replies: nothing, if seen is 0. A new
@@ -83,7 +84,7 @@ func (f *forecast) replies(step string, m Model) (known replies) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if r := f.steps[step]; r != nil {
-		return replies{seen: r.seen, mean: r.mean, usual: r.usual, uncounted: r.uncounted}
+		return replies{seen: r.seen, mean: r.mean, usual: r.usual, longest: r.longest, uncounted: r.uncounted}
 	}
 	const worth = 8 // as many of its own
 	for _, r := range f.steps {

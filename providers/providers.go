@@ -61,6 +61,8 @@ type Request struct {
 
 	// unmarked leaves prompt caching to the service, to see if that is what it refused.
 	unmarked bool
+	// cuts are the replies to it that the budget's limit cut before this run was resumed.
+	cuts []Call
 }
 
 // Chat returns all the messages that the request sends.
@@ -132,6 +134,8 @@ type Call struct {
 	// Lost marks a try that is no part of the answer, by no fault of the request:
 	// its connection dropped, say, or the budget's limit cut it.
 	Lost bool `json:"-"`
+	// CutAt is that limit, if it did.
+	CutAt int `json:"cut_at,omitempty"`
 	// Redrawn marks a reply that took the place of a longer one, which the budget's limit cut.
 	Redrawn bool `json:"redrawn,omitempty"`
 	// CutOff marks a reply that [Request.TakeCutOff] let pass.

@@ -11,15 +11,19 @@ import (
 // Under a cap each call is sent with a limit on its output tokens, and the
 // budget reserves what a reply of that length would cost. These size the limit.
 const (
-	// unseenLimit is for a step's first replies. It halves with every fourth.
+	// A step's first replies get unseenLimit, or this share of what is left, up to ampleLimit. It halves with every fourth.
 	unseenLimit = 8192
+	unseenShare = 1.0 / 32
 	lowestLimit = 512
 	// A call gets this share of the free budget, up to ampleLimit, even if its step
 	// needs less. Services count a limit against their rates, so more would slow a run.
 	ampleShare = 1.0 / 512
 	ampleLimit = 16384
-	// A reply that was cut is asked again with this many times the room.
+	// A call gets room for its step's longest reply, if that takes at most this share of what is left.
+	longestShare = 1.0 / 16
+	// A reply that was cut is asked again with this many times the room, and at least retryLimit: each cut is paid for.
 	limitGrowth = 4
+	retryLimit  = 32768
 )
 
 // A limitRange is what a request's earlier tries showed of the limit that it needs.
@@ -61,7 +65,7 @@ func (q quote) affords(usd float64) int {
 // reserve waits for room in the budget for one try of req.
 func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent *outgoing, limits limitRange) (reservation, error) {
 	price, _ := p.tariff(req.Model)
-	size := sent.size()
+	size, left := sent.size(), p.budget.Left()
 	var worst quote
 	var ceiling int // past which the request's own settings, or the model, end the reply
 	reserved, err := p.budget.Reserve(ctx, s.limiter.halted, func(free float64) Claim {
@@ -78,7 +82,11 @@ func (p *Pool) reserve(ctx context.Context, s *service, req Request, sent *outgo
 		ceiling = lowest(req.Model.MaxTokens, limits.refused, s.recordOf(req.Model).refusedLimit)
 		want := max(2*replies.usual, lowestLimit, limits.atLeast)
 		if !replies.uncounted {
-			want = max(want, unseenLimit>>min(replies.seen/4, 16), min(worst.affords(free*ampleShare), ampleLimit))
+			first := min(max(worst.affords(left*unseenShare), unseenLimit), ampleLimit)
+			want = max(want, first>>min(replies.seen/4, 16), min(worst.affords(free*ampleShare), ampleLimit))
+		}
+		if longest := replies.longest + replies.longest/4; longest <= worst.affords(left*longestShare) {
+			want = max(want, longest)
 		}
 		least := replies.usual + replies.usual/4 + 1
 		if replies.seen == 0 {
@@ -136,15 +144,19 @@ func (a *attempt) cutByBudget() bool {
 
 // widen makes room for a reply that our limit cut. No one reply gets more than
 // half of what is left, or a model that never stops would take it all.
-func (p *Pool) widen(req Request, a *attempt, limits *limitRange) error {
-	price, _ := p.tariff(req.Model)
-	worst := newQuote(price, p.forecast.mostInput(req.Model, a.sent))
-	room := lowest(limitGrowth*a.limit, limits.atMost)
-	limits.atLeast = min(room, worst.affords(p.budget.Left()/2))
-	limits.cuts++
-	limits.cutAt = max(limits.cutAt, a.limit)
-	if limits.atLeast <= a.limit && limits.cuts > 1 {
-		return &Error{OverBudget, fmt.Sprintf("%s: the budget has no room for a reply of over %d tokens", req.Model, a.limit)}
+func (r *retrier) widen(cuts ...Call) error {
+	for _, call := range cuts {
+		r.reply.lose(call)
+		r.limits.cuts++
+		r.limits.cutAt = max(r.limits.cutAt, call.CutAt)
+	}
+	p, m := r.pool, r.req.Model
+	price, _ := p.tariff(m)
+	worst := newQuote(price, p.forecast.mostInput(m, compose(r.req, r.service.quirksOf(m))))
+	room := lowest(max(limitGrowth*r.limits.cutAt, retryLimit), r.limits.atMost)
+	r.limits.atLeast = min(room, worst.affords(p.budget.Left()/2))
+	if r.limits.atLeast <= r.limits.cutAt && r.limits.cuts > 1 {
+		return r.fail(OverBudget, fmt.Sprintf("the budget has no room for a reply of over %d tokens", r.limits.cutAt))
 	}
 	return nil
 }

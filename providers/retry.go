@@ -56,6 +56,11 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 	if p.cfg.Serving {
 		r.backoff.MaxInterval = 2 * servingPause
 	}
+	if len(req.cuts) > 0 {
+		if err := r.widen(req.cuts...); err != nil {
+			return r.reply, err
+		}
+	}
 	for {
 		if p.cfg.Serving && p.cfg.Patience == 0 && s.limiter.hopeless() {
 			return r.reply, r.fail(Outage, "no call gets through")
@@ -64,9 +69,8 @@ func (p *Pool) retry(ctx context.Context, s *service, req Request) (Reply, error
 		switch {
 		case err != nil:
 		case a.cutByBudget():
-			a.call.Rejected = "the reply was cut at the limit that the budget set"
-			r.reply.lose(*a.call)
-			err = p.widen(req, a, &r.limits)
+			a.call.Rejected, a.call.CutAt = "the reply was cut at the limit that the budget set", a.limit
+			err = r.widen(*a.call)
 		case a.cause == answered:
 			return r.conclude(a)
 		default:

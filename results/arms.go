@@ -37,6 +37,9 @@ type ArmSummary struct {
 	Redrawn int `json:"redrawn,omitempty"`
 	// CutOff counts the outputs that were checked although the model's reply was cut off.
 	CutOff int `json:"cut_off,omitempty"`
+	// Capped counts the replies, a judge's too, that the budget's limit cut. They cost CappedCost, in US dollars.
+	Capped     int     `json:"capped_replies,omitempty"`
+	CappedCost float64 `json:"capped_usd,omitempty"`
 	// BadReplies counts the judge's replies that were turned down.
 	BadReplies     int `json:"bad_replies,omitempty"`
 	Quotes         int `json:"quotes,omitempty"`
@@ -85,6 +88,8 @@ func (t *Tally) summarise(arm *armTally, paid *meter) ArmSummary {
 		for _, r := range e.rows {
 			paid.add(r.paid)
 			s.BadReplies += r.rejected
+			s.Capped += r.capped
+			s.CappedCost = Round(s.CappedCost + r.cappedCost)
 			if r.redrawn {
 				s.Redrawn++
 			}

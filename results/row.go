@@ -35,7 +35,9 @@ type remarks struct {
 	outage              bool
 	redrawn             bool // an earlier draw of its output may have been a failure
 	cutOff              bool
-	rejected            int       // replies of judges
+	rejected            int // replies of judges
+	capped              int // replies that the budget's limit cut
+	cappedCost          float64
 	unscored            []string  // causes
 	errored             []bool    // by column; nil if no scorer failed
 	partial             []float64 // by column, the share of the items or ratings that have no score; nil for none

@@ -142,6 +142,10 @@ func (t *Tally) Add(trial *Trial) error {
 func (t *Tally) call(r *row, c *Call) {
 	r.paid.pay(c)
 	r.saved.add(c)
+	if c.CutAt > 0 {
+		r.capped++
+		r.cappedCost += *cmp.Or(c.Cost, &c.Estimate)
+	}
 	if c.Served == "" {
 		return
 	}

@@ -244,6 +244,8 @@ type Call struct {
 	// Lost marks a try that may be on the bill, but is no part of the arm's or the
 	// scorer's work: its connection dropped, say, or the budget's limit cut it.
 	Lost bool `json:"lost,omitempty"`
+	// CutAt is that limit in output tokens, if it did.
+	CutAt int `json:"cut_at,omitempty"`
 	// Redrawn marks a reply that took the place of a longer one, which the budget's limit cut.
 	Redrawn bool `json:"redrawn,omitempty"`
 }

@@ -33,6 +33,7 @@ func (r *Report) warnings() []string {
 	if notFound > 0 {
 		w.add("%d of the judge's %d quotations are not in the judged text.", notFound, quotes)
 	}
+	w.capped(r.Arms)
 	for _, m := range r.Models {
 		w.model(m)
 	}
@@ -76,6 +77,18 @@ func (w *warnings) arm(a ArmSummary) {
 	}
 	if n := countTrials(a.ScoringErrors); n > 0 {
 		w.add("%s has %s: %s.", name, words.Plural(n, "judging left unscored", "judgings left unscored"), listCauses(a.ScoringErrors))
+	}
+}
+
+func (w *warnings) capped(arms []ArmSummary) {
+	var replies int
+	var cost float64
+	for _, a := range arms {
+		replies += a.Capped
+		cost += a.CappedCost
+	}
+	if replies > 0 {
+		w.add("%s of the cost went on %s that the cap cut off. A higher --max-cost cuts fewer.", words.USD(cost), words.Plural(replies, "long reply", "long replies"))
 	}
 }
 

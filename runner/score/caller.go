@@ -60,7 +60,7 @@ func (c *Caller) Step(ctx context.Context, step, role string, req providers.Requ
 			Role: role, Step: step, Model: model.String(), Served: call.Served,
 			Request: call.Request, Settings: call.Settings, Reply: call.Text, Rejected: call.Rejected,
 			Tokens: results.Tokens(call.Tokens), Cost: call.Cost, Estimate: call.Estimate, Tier: call.Tier, Saved: results.Saved(call.Saved),
-			Millis: Millis(call.Latency), Cached: call.Cached, PaidBy: call.Payer, PaidAt: call.Time, Lost: call.Lost, Redrawn: call.Redrawn, CutOff: call.CutOff,
+			Millis: Millis(call.Latency), Cached: call.Cached, PaidBy: call.Payer, PaidAt: call.Time, Lost: call.Lost, CutAt: call.CutAt, Redrawn: call.Redrawn, CutOff: call.CutOff,
 		}
 		if step != "" && !call.Lost {
 			recordChat(&record, chat)
