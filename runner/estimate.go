@@ -55,8 +55,11 @@ func (j *job) estimate(pool *providers.Pool, sample int) (est *results.Estimate,
 		return nil, 0, err
 	}
 	est = &results.Estimate{
-		Name: j.opts.Name, Status: "dry-run", Dataset: j.inputs.Identity, Like: like.ID, Warnings: []string{},
+		Name: j.opts.Name, Status: "dry-run", Dataset: j.inputs.Identity, Warnings: []string{},
 		Episodes: min(all, cmp.Or(j.opts.Episodes, all)), AtMost: len(j.phases) > 1,
+	}
+	if slices.ContainsFunc(j.arms, func(a *arm) bool { return needs[a.Name].Measured() }) {
+		est.Like = like.ID
 	}
 	var proposals, tries int
 	if j.searchPhase() != nil {

@@ -20,6 +20,11 @@ func (needs Needs) Likely(pool *providers.Pool) (usd float64) {
 	return usd
 }
 
+// Measured reports whether any of the calls go by a like run.
+func (needs Needs) Measured() bool {
+	return slices.ContainsFunc(needs, func(n need) bool { return n.measured })
+}
+
 // Calls is how many there are.
 func (needs Needs) Calls() (calls float64) {
 	for _, n := range needs {

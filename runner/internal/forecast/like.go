@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/exp/exp/providers"
 	"github.com/exp/exp/results"
@@ -21,8 +22,18 @@ type Like struct {
 	counts               map[string]callCounts // by arm
 	// prompts adds up the input tokens of each step, over all arms.
 	prompts map[string]results.Tokens
+	// kinds adds up the calls of each kind, for arms that it did not have.
+	kinds map[callKind]callCount
 	// Replies holds the output tokens of each call, by step.
 	Replies map[string][]int
+}
+
+// Calls of one kind have replies of like length, whatever their arm.
+type callKind struct{ model, effort, work string }
+
+// kindOf goes by the step where there is one, since a grid names its roles after its models.
+func kindOf(model, effort, role, step string) callKind {
+	return callKind{model, effort, cmp.Or(step, role)}
 }
 
 // Like picks from earlier runs, the newest first, one that called this run's
@@ -62,6 +73,7 @@ func (r Run) measure(a *results.Archive) Like {
 		ID: m.ID, models: m.Models, sameData: m.Dataset.Name == r.Dataset.Name,
 		sameInputs: m.Dataset.Hash == r.Dataset.Hash && maps.Equal(m.Inputs, r.Inputs),
 		trials:     map[string]int{}, counts: map[string]callCounts{}, prompts: map[string]results.Tokens{}, Replies: map[string][]int{},
+		kinds: map[callKind]callCount{},
 	}
 	for t, err := range a.Trials() {
 		if err != nil || !slices.ContainsFunc(m.Arms, func(arm results.Arm) bool { return like.trials[arm.Name] < enough }) {
@@ -79,6 +91,8 @@ func (r Run) measure(a *results.Archive) Like {
 				like.counts[arm] = callCounts{}
 			}
 			like.counts[arm].add(c.Role, c.Step, 1, c.Tokens.In(), c.Tokens.Out())
+			kind := kindOf(c.Model, m.Models[c.Role].Effort, c.Role, c.Step)
+			like.kinds[kind] = like.kinds[kind].plus(1, c.Tokens.In(), c.Tokens.Out())
 			if r.hasModel(m.Models, c.Role) {
 				step := score.StepKey(c.Role, c.Step)
 				like.Replies[step] = append(like.Replies[step], c.Tokens.Out())
@@ -121,11 +135,16 @@ func (r Run) likeCalls(m *results.Manifest, t *results.Trial) iter.Seq2[string, 
 // correct replaces guesses with what the like run measured.
 func (like Like) correct(arm string, n need) need {
 	const drift = 1.25 // between two runs
+	step := strings.TrimPrefix(n.step, score.StepKey(n.role, ""))
+	if count, ok := like.kinds[kindOf(n.model.String(), n.model.Effort, n.role, step)]; ok {
+		n.output, n.measured = around(count.need(n.step, 1).output.likely, drift), true
+	}
 	count, ok := like.counts[arm][n.step]
 	if !ok || like.trials[arm] == 0 {
 		return n
 	}
 	measured := count.need(n.step, like.trials[arm])
+	n.measured = true
 	switch {
 	case like.sameInputs:
 		n.calls, n.input = measured.calls, around(measured.input.likely, drift)

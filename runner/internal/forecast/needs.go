@@ -38,6 +38,8 @@ type need struct {
 	// read and written are the shares of the input that a like run read from the prompt cache, and wrote to it.
 	read, written float64
 	timed         bool
+	// measured is set if a like run has replaced any guess.
+	measured bool
 }
 
 type guess struct{ low, likely, high float64 }
@@ -145,8 +147,13 @@ type callCount struct {
 
 func (c callCounts) add(role, step string, calls, input, output int) {
 	key := score.StepKey(role, step)
-	sum := c[key]
-	c[key] = callCount{role, sum.calls + calls, sum.input + calls*input, sum.output + calls*output}
+	sum := c[key].plus(calls, input, output)
+	sum.role = role
+	c[key] = sum
+}
+
+func (c callCount) plus(calls, input, output int) callCount {
+	return callCount{c.role, c.calls + calls, c.input + calls*input, c.output + calls*output}
 }
 
 func (c callCount) need(step string, trials int) need {
