@@ -147,5 +147,27 @@ func harden(commands []*cli.Command) {
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%s; see %s --help", strings.Replace(err.Error(), "flag provided but not defined: -", "unknown flag --", 1), c.Command.HelpName)
+	problem := err.Error()
+	for _, f := range c.Command.Flags {
+		if value, bad := strings.CutSuffix(problem, " for flag -"+f.Names()[0]+": parse error"); bad {
+			problem = fmt.Sprintf("%s for --%s: write %s", value, f.Names()[0], valueForm(f))
+		}
+	}
+	if name, unknown := strings.CutPrefix(problem, "flag provided but not defined: -"); unknown {
+		problem = "unknown flag --" + name
+		if c.Command.Name == "run" {
+			problem += " here: " + errFlagsFirst.Error()
+		}
+	}
+	return fmt.Errorf("%s; see %s --help", problem, c.Command.HelpName)
+}
+
+func valueForm(f cli.Flag) string {
+	switch f.(type) {
+	case *cli.Float64Flag:
+		return "a number, such as 0.5"
+	case *cli.DurationFlag:
+		return "a time, such as 30s"
+	}
+	return "a whole number"
 }

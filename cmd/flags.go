@@ -34,7 +34,7 @@ func sharedFlag(name string) cli.Flag {
 	toggle := func(usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true} }
 	switch name {
 	case "data":
-		return text("episodes in `FILE`: JSONL, JSON, CSV, a folder, or - for standard input")
+		return text("episodes in `FILE`: JSONL, JSON, CSV, a workbook, Parquet, a folder, or - for standard input")
 	case "stage":
 		return text("the stage `NAME`, or the field that holds the stored output")
 	case "rubric":

@@ -18,6 +18,8 @@ import (
 
 var errRemoteConcurrency = errors.New("--concurrency does not reach the workers of a run on Temporal; give it to exp worker")
 
+var errFlagsFirst = errors.New("flags go after the experiment's name")
+
 func runCommand() *cli.Command {
 	run := &cli.Command{
 		Name: "run", Usage: "run an experiment; with no name, list them", ArgsUsage: "[NAME] [flags]",
@@ -77,7 +79,7 @@ func experimentCommand(spec runner.Spec) *cli.Command {
 	command.Flags = append(command.Flags, common...)
 	command.Action = func(c *cli.Context) error {
 		if c.Lineage()[1].NumFlags() > 0 {
-			return errors.New("flags go after the experiment's name")
+			return errFlagsFirst
 		}
 		o, err := options(c)
 		if err = errors.Join(wantArgs(c), err); err != nil {

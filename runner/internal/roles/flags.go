@@ -48,13 +48,21 @@ func checkConfigured(c *config.Config, used []string) error {
 			continue
 		}
 		for _, name := range list.Without(slices.Sorted(maps.Keys(c.Models)), used...) {
-			// A number makes another role, as in writer2.
-			if !strings.ContainsAny(name, "0123456789") && smetrics.WagnerFischer(strings.ToLower(name), strings.ToLower(role), 1, 1, 1) <= 1 {
+			if misspells(strings.ToLower(name), strings.ToLower(role)) {
 				return fmt.Errorf("%s: %q under models looks like the role %s; correct it, or give %[3]s an entry too", config.File, name, role)
 			}
 		}
 	}
 	return nil
+}
+
+// misspells reports whether a name is one letter off a role, or has its letters in another order.
+func misspells(name, role string) bool {
+	if strings.ContainsAny(name, "0123456789") { // a number makes another role, as in writer2
+		return false
+	}
+	letters := func(s string) []rune { return slices.Sorted(slices.Values([]rune(s))) }
+	return smetrics.WagnerFischer(name, role, 1, 1, 1) <= 1 || slices.Equal(letters(name), letters(role))
 }
 
 // checkFixed refuses a flag that would seem to change a model that the plan fixes.
