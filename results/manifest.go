@@ -108,6 +108,7 @@ type Manifest struct {
 	Models    map[string]Model `json:"models,omitempty"`
 	// Inputs holds the text of each prompt, rubric and source file, by name.
 	Inputs map[string]string `json:"inputs,omitempty"`
+	Paths  Paths             `json:"paths,omitempty"`
 	// Unrecorded is what the run spent, in US dollars, on calls that its journal lacks:
 	// those of trials that were redone, or in flight at a kill.
 	Unrecorded float64 `json:"unrecorded_usd,omitempty"`
@@ -116,6 +117,10 @@ type Manifest struct {
 	// Options is what the runner needs to resume.
 	Options json.RawMessage `json:"options,omitempty"`
 }
+
+// Paths has the path from the project's root of each dataset or prompt that a run named otherwise.
+// As a type of its own, it is kept whole by [OpenBrief].
+type Paths map[string]string
 
 // Questions are what a run's planner wants its report to answer.
 type Questions struct {

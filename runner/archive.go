@@ -65,6 +65,7 @@ func (j *job) describe() results.Manifest {
 		Name: j.opts.Name, Label: j.redactor()(j.opts.Label), Kind: cmp.Or(j.plan.Kind, j.opts.Kind), Questions: j.plan.Questions, Started: time.Now(),
 		Dataset: j.inputs.Identity, Seed: j.opts.Seed, Repeats: j.opts.Repeats, By: j.by, Below: j.opts.Below, Margin: j.opts.Margin, Gates: j.gates,
 		Arms: j.describeArms(), Contrasts: j.plan.Contrasts, Search: j.plan.search, Models: map[string]results.Model{}, Inputs: j.inputs.Texts,
+		Paths: j.inputs.Paths,
 	}
 	if on := j.phases[0].spec.BelowOn; on != results.Overall {
 		m.BelowOn = on

@@ -25,6 +25,8 @@ type scope struct {
 	data, stage, where, split, through, below, offline trait
 	// said is the stage if a flag named it.
 	said trait
+	// file is the dataset's path, dates included.
+	file string
 }
 
 func (s scope) traits() []trait {
@@ -44,8 +46,10 @@ func scopeOf(m *results.Manifest, offline bool) scope {
 		where = append(where, strings.TrimSpace(condition.Str))
 	}
 	slices.SortFunc(where, func(x, y string) int { return cmp.Compare(strings.ToLower(x), strings.ToLower(y)) })
+	file := cmp.Or(m.Paths[m.Dataset.Name], m.Dataset.Name)
 	s := scope{
-		data:    trait{undated(relative(m, m.Dataset.Name)), "on " + m.Dataset.Name},
+		file:    file,
+		data:    trait{undated(relative(m, m.Dataset.Name)), "on " + file},
 		where:   flag("where", strings.Join(slices.Compact(where), " and ")),
 		split:   flag("split", options.Get("split").Str),
 		through: flag("through", options.Get("through").Str),
@@ -86,8 +90,11 @@ func undated(name string) string {
 	return strings.Join(kept, " ")
 }
 
-// relative spells a path in one way, from the folder that the run began in.
+// relative spells a path in one way, from the project's root or else the folder that the run began in.
 func relative(m *results.Manifest, file string) string {
+	if fromRoot, ok := m.Paths[file]; ok {
+		return fromRoot
+	}
 	if filepath.IsAbs(file) {
 		file = strings.TrimPrefix(file, gjson.GetBytes(m.Options, "dir").Str+string(filepath.Separator))
 	}
@@ -133,7 +140,7 @@ func recipeOf(m *results.Manifest, arm *results.Arm) recipe {
 		isPrompt := !strings.HasPrefix(name, results.RubricInput) && name != "the model of "+arm.Name
 		if isPrompt && isOwn(name) {
 			r.texts[relative(m, name)] = m.Inputs[name]
-			r.label = strings.Replace(r.label, name, relative(m, name), 1)
+			r.label = strings.TrimSpace(strings.Replace(" "+r.label+" ", " "+name+" ", " "+relative(m, name)+" ", 1))
 		}
 	}
 	var flags []string

@@ -107,8 +107,8 @@ func (s *series) add(e Entry, arm entryArm) {
 				p.Edited = append(p.Edited, name)
 			}
 		}
-		if e.Dataset.Name != s.last.Dataset.Name {
-			p.NewData = e.Dataset.Name
+		if e.scope.file != s.last.scope.file {
+			p.NewData = e.scope.file
 		}
 	}
 	s.Name, s.Arm, s.Label, s.Models = e.Name, arm.Name, join(" ", arm.recipe.label, arm.recipe.flags), arm.recipe.models

@@ -12,6 +12,7 @@ import (
 
 	"github.com/exp/exp/results"
 	"github.com/exp/exp/runner"
+	"github.com/exp/exp/runner/config"
 	"github.com/exp/exp/runner/dataset"
 	"github.com/exp/exp/runner/internal/chat"
 	"github.com/exp/exp/runner/suite/internal/golden"
@@ -58,7 +59,11 @@ func plan(s *runner.Setup) (*runner.Plan, error) {
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	all, err := dataset.Of(cmp.Or(s.Options.Data, r.File), checks.episodes...)
+	file := cmp.Or(s.Options.Data, r.File)
+	for _, typed := range append([]string{file}, r.Prompts...) {
+		s.Inputs.Locate(typed, config.Join(s.Options.Dir, typed))
+	}
+	all, err := dataset.Of(file, checks.episodes...)
 	if err != nil {
 		return nil, err
 	}

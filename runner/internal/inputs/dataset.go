@@ -49,9 +49,9 @@ func (r *Reader) load() (*dataset.Set, error) {
 	case s.Data == "-":
 		return dataset.Read("standard input", s.Stdin)
 	case s.Data != "":
-		return dataset.Open(config.Relative(config.Join(s.Dir, s.Data)))
+		return r.open(config.Join(s.Dir, s.Data))
 	case r.Config.Data != "":
-		return dataset.Open(config.Relative(r.Config.Path(r.Config.Data)))
+		return r.open(r.Config.Path(r.Config.Data))
 	case s.Example == nil:
 		return nil, errors.New("name a dataset with --data, or with data in " + config.File)
 	}
@@ -60,6 +60,12 @@ func (r *Reader) load() (*dataset.Set, error) {
 		return nil, err
 	}
 	return dataset.Read(sampleName, bytes.NewReader(data))
+}
+
+func (r *Reader) open(path string) (*dataset.Set, error) {
+	name := config.Relative(path)
+	r.Locate(name, path)
+	return dataset.Open(name)
 }
 
 // Narrow makes a set the run's dataset, and applies --where, --split and --episodes. The

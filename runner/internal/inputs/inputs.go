@@ -49,6 +49,7 @@ type Reader struct {
 	// Texts holds each input that was read, by name. Files holds the user's own, by path.
 	Texts map[string]string
 	Files map[string][]byte
+	Paths results.Paths
 	// Remote means that there are no files but Files, as on a worker.
 	Remote bool
 	// Made lists the fields that the run makes itself, which no episode need have.
@@ -64,7 +65,7 @@ type Reader struct {
 
 // Open reads the settings.
 func Open(source Source) (*Reader, error) {
-	r := &Reader{source: source, Defaults: &config.Config{}, Texts: map[string]string{}, Files: map[string][]byte{}}
+	r := &Reader{source: source, Defaults: &config.Config{}, Texts: map[string]string{}, Files: map[string][]byte{}, Paths: results.Paths{}}
 	var err error
 	if r.Config, err = config.Load(source.Dir); err != nil || source.Example == nil {
 		return r, err
@@ -86,6 +87,17 @@ func (r *Reader) Close() {
 
 // Record archives the text of an input. A run is not resumed once it differs.
 func (r *Reader) Record(name, text string) { r.Texts[name] = text }
+
+// Locate notes where a file is in the project, so that runs from two of its folders agree on what they read.
+func (r *Reader) Locate(name, path string) {
+	rel, err := filepath.Rel(r.Config.Root, r.Config.Path(path))
+	if err != nil || filepath.IsAbs(name) && !filepath.IsLocal(rel) { // which would spell out a machine's folders
+		return
+	}
+	if rel = filepath.ToSlash(rel); rel != name {
+		r.Paths[name] = rel
+	}
+}
 
 // RecordProgram archives how a command or an endpoint is called.
 func (r *Reader) RecordProgram(name, target, field string, headers []string) {
@@ -133,6 +145,7 @@ func (r *Reader) Prompt(name, path string) (*prompt.Template, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Locate(name, path)
 	return r.ParsePrompt(name, filepath.Dir(path), data)
 }
 
@@ -148,12 +161,15 @@ func (r *Reader) ParsePrompt(name, dir string, data []byte) (*prompt.Template, e
 // includes reads the files that a prompt in dir includes, and archives them beside its name.
 func (r *Reader) includes(name, dir string) prompt.Reader {
 	return func(file string) ([]byte, error) {
-		data, _, err := r.read(filepath.ToSlash(filepath.Join(dir, file)))
+		path := filepath.ToSlash(filepath.Join(dir, file))
+		data, _, err := r.read(path)
 		if err != nil {
 			return nil, err
 		}
 		text, err := textfile.Decode(file, data)
-		r.Record(filepath.ToSlash(filepath.Join(filepath.Dir(name), file)), text)
+		included := filepath.ToSlash(filepath.Join(filepath.Dir(name), file))
+		r.Record(included, text)
+		r.Locate(included, path)
 		return data, err
 	}
 }
