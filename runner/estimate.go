@@ -30,7 +30,8 @@ func DryRun(o Options) (*results.Estimate, error) {
 		if err != nil {
 			return nil, err
 		}
-		est.Warnings = slices.Concat(est.Warnings, j.plan.Warnings, j.flexWarnings(pool))
+		est.Warnings = append(est.Warnings, j.plan.Warnings...)
+		est.Warnings = append(est.Warnings, j.flexWarnings(pool)...)
 		if j.offline {
 			est.Warnings = append(est.Warnings, offlineNotice)
 		}
