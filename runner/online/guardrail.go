@@ -195,6 +195,13 @@ func (g *guardrail) score(ctx context.Context, in score.Input) results.Scoring {
 	}
 }
 
+// awaitOverdue waits for the checks that were cut off, until the context ends.
+func (g *guardrail) awaitOverdue(ctx context.Context) {
+	for g.overdue.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 const unusable = "the judge gave no usable answer"
 
 var errTimeLimit = errors.New("the check passed its time limit")

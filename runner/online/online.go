@@ -157,6 +157,9 @@ func (s *Service) close(ctx context.Context) error {
 		m.waiting.drain(settling)
 	}
 	settledAll := s.backlog.await(settling) && s.idle()
+	for _, g := range s.guardrails {
+		g.awaitOverdue(settling)
+	}
 	err = errors.Join(err, s.writer.Close())
 	s.backlog.mark(func(c *claim) { c.release(settledAll && !c.unread && !c.skipped) })
 	if s.alerts != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -256,5 +257,21 @@ func TestWhatCannotBeMaskedForAnOutageIsRefusedAndNotWithheld(t *testing.T) {
 				t.Errorf("got %+v and %+v", traces[0].Trial, traces[1].Trial)
 			}
 		})
+	}
+}
+
+func TestCloseRecordsWhatACutOffGuardrailSpent(t *testing.T) {
+	for range 10 { // the record races with Close
+		ctx, giveUp := context.WithCancel(t.Context())
+		a := newApp(t, "max_daily_cost: {guardrails: 5}\nguardrails: [{check: toxicity, timeout: 1m}]", func(providertest.Request) providertest.Reply {
+			giveUp()
+			return providertest.Reply{Fault: providertest.Hang}
+		}).open()
+		_, _ = a.Check(ctx, online.Check{Text: "Yes."}) // it is cut off
+		a.must(a.Close(t.Context()))
+		ledgers, err := fs.Glob(os.DirFS(a.options.Config.ResultsDir()), "*/.spent-guardrails-*")
+		if err != nil || len(ledgers) != 1 {
+			t.Fatalf("a restart would find the ledgers %q: %v", ledgers, err)
+		}
 	}
 }
